@@ -1,0 +1,66 @@
+"""What every gate is given. A gate is `async (change, tools) -> Verdict`, and needs no actor."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from typing import TYPE_CHECKING
+
+from attrs import frozen
+
+from ..adapters.config.repo import RepoConfig
+from ..adapters.config.settings import Settings
+from ..adapters.git.history import ChangedFile, History
+from ..adapters.redaction import Redactor
+from ..domain.tickets import Claim, Kind, Ticket
+from ..domain.verdicts import Finding, Outcome, Verdict
+
+if TYPE_CHECKING:
+    from ..adapters.agent.agents import Agents
+    from ..adapters.checkouts import Checkouts
+
+
+@frozen(kw_only=True)
+class Change:
+    history: History
+    base: str
+    head: str
+    files: tuple[ChangedFile, ...]
+    config: RepoConfig
+    """As the base commit has it."""
+    ticket: Ticket
+    kind: Kind
+    criteria: tuple[str, ...]
+    guidance: tuple[str, ...] = ()
+    """What the user has said since filing the ticket."""
+    claim: Claim = Claim()
+    earlier: tuple[Verdict, ...] = ()
+    """The verdicts of the gates that ran before this one."""
+
+    def verdict(
+        self,
+        gate: str,
+        outcome: Outcome,
+        summary: str,
+        findings: Iterable[Finding] = (),
+        unverified: Iterable[str] = (),
+    ) -> Verdict:
+        return Verdict(
+            gate=gate,
+            base=self.base,
+            head=self.head,
+            outcome=outcome,
+            summary=summary,
+            findings=tuple(findings),
+            unverified=tuple(unverified),
+        )
+
+
+@frozen(kw_only=True)
+class Tools:
+    settings: Settings
+    redact: Redactor
+    checkouts: "Checkouts | None" = None
+    """None when the change's code must not run, as with someone else's pull request."""
+    agents: "Agents | None" = None
+    """None when no model may be called."""
+
+
+Gate = Callable[[Change, Tools], Awaitable[Verdict]]
