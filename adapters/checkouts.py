@@ -66,6 +66,10 @@ class Checkouts:
         """The way to run commands in a checkout that is already equipped."""
         return Shell(sandbox=self.sandbox, folder=folder, reads=await self.history.object_folders())
 
+    def installed_paths(self) -> tuple[str, ...]:
+        """What set-up puts in a tree, relative to it. None of it belongs in a commit."""
+        return ()
+
     @contextlib.asynccontextmanager
     async def _temporary_folder(self) -> AsyncGenerator[Path]:
         folder = self.scratch / secrets.token_hex(4)

@@ -42,6 +42,7 @@ class Sandbox:
     toolchains: Toolchains
     hidden: tuple[Path, ...]
     """The user's home, ours and their checkout, wherever they are."""
+    allow_hosts: tuple[str, ...] = ()
 
 
 @frozen(kw_only=True)
