@@ -1,0 +1,103 @@
+"""One test command, run on clean checkouts. A run that can be trusted is remembered, and never made twice at once."""
+
+import contextlib
+import hashlib
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+import msgspec
+import trio
+from attrs import field, frozen
+
+from ...domain.failures import Cause, Trouble
+from ..checkouts import Checkouts
+from ..files import resolve_inside, write_private
+from ..sandbox.shell import Shell
+from .commands import Command
+from .results import Run
+from .run import run_tests
+from .runner import Selection
+
+_REMEMBERED_S = 24 * 3600
+"""Tests also depend on the date and on installed packages, which no key can hold."""
+
+_making: WeakValueDictionary[Path, trio.Lock] = WeakValueDictionary()
+
+
+@frozen
+class Version:
+    """A commit, perhaps with some of its files changed."""
+
+    commit: str
+    donor: str = field(default="", kw_only=True)
+    taken: tuple[str, ...] = field(default=(), kw_only=True)
+    """Paths that are as `donor` has them: gone, if it lacks them."""
+    rewritten: Mapping[str, bytes] = field(factory=dict[str, bytes], kw_only=True)
+
+
+@frozen
+class Suite:
+    checkouts: Checkouts
+    command: Command
+
+    @property
+    def timeout_s(self) -> float:
+        return self.checkouts.config.test_timeout.total_seconds()
+
+    async def on(self, version: Version, only: Selection | None = None) -> Run:
+        """If the caller that is making this run is cancelled, the next in line makes it."""
+        path = self.checkouts.cache / "test-runs" / f"{self._key(version, only)}.json"
+        async with _making.setdefault(path, trio.Lock()):
+            run = await trio.to_thread.run_sync(_recall, path)
+            if run is None:
+                run = await self.afresh(version, only)
+                if not run.broken:
+                    await trio.to_thread.run_sync(_remember, path, run)
+            return run
+
+    async def afresh(self, version: Version, only: Selection | None = None, timeout_s: float | None = None) -> Run:
+        async with self.checkouts.clean(version.commit) as shell:
+            await _alter(shell, version)
+            return await run_tests(shell, self.command, timeout_s=timeout_s or self.timeout_s, only=only)
+
+    def _key(self, version: Version, only: Selection | None) -> str:
+        sandbox = self.checkouts.sandbox
+        # Installing or upgrading a program changes the time of the folder that holds it.
+        installed = [(folder, folder.stat().st_mtime_ns) for folder in sandbox.toolchains.folders if folder.exists()]
+        toolchain = (sandbox.enabled, sorted(sandbox.toolchains.env.items()), installed)
+        facts = (version, only, self.command, self.checkouts.config.install_cmd, toolchain)
+        return hashlib.sha256(ascii(facts).encode()).hexdigest()
+
+
+async def _alter(shell: Shell, version: Version) -> None:
+    if version.taken:
+        restore = ["git", "--literal-pathspecs", "restore", f"--source={version.donor}", "--staged", "--worktree"]
+        restored = await shell.run([*restore, "--", *version.taken], timeout_s=300)
+        if not restored.ok:
+            raise Trouble(f"cannot combine the files of two commits: {restored.stdout.text.strip()}", Cause.UNKNOWN)
+    for name, content in version.rewritten.items():
+        if path := resolve_inside(shell.tree, name):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+
+
+def _recall(path: Path) -> Run | None:
+    try:
+        return None if _expired(path) else msgspec.json.decode(path.read_bytes(), type=Run)
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
+def _remember(path: Path, run: Run) -> None:
+    # A full disk costs only the next caller's time.
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_private(path, msgspec.json.encode(run).decode())
+        for old in filter(_expired, path.parent.iterdir()):
+            old.unlink()
+
+
+def _expired(path: Path) -> bool:
+    return time.time() - path.stat().st_mtime > _REMEMBERED_S

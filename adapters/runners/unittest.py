@@ -1,0 +1,98 @@
+"""Python's unittest. Tests can print into its own output, so it is started with a result class that lists them."""
+
+import posixpath
+import re
+from shlex import quote
+
+from .listing import LISTING, read_listing
+from .project import Project
+from .runner import Call, Runner
+
+TEST_FILE = r"(^|/)(test[^/]*|[^/]*_test)\.py$"
+
+# This runs on the repo's own Python, which may be older than ours.
+_MAIN = f"""
+import json, os, sys, traceback, unittest
+
+records = []
+
+
+class Listing(unittest.TextTestResult):
+    def note(self, test, status, error=None, case=None):
+        case = case or test
+        module, name = type(case).__module__, getattr(case, "_testMethodName", "")
+        reason = "".join(traceback.format_exception_only(*error[:2])) if error else ""
+        output = "".join(traceback.format_exception(*error)) if error else ""
+        test_id, file = test.id(), getattr(sys.modules.get(module), "__file__", None) or ""
+        if module == "unittest.loader":
+            test_id, file = name, name.replace(".", "/") + ".py"
+            status, reason = ("broken", reason.strip().splitlines()[-1]) if error else (status, "")
+        elif not file.startswith(root) or module.startswith("unittest"):
+            file = ""
+        records.append(dict(id=test_id, status=status, name=name, file=file, reason=reason, output=output))
+
+    def addSuccess(self, test):
+        super().addSuccess(test)
+        self.note(test, "passed")
+
+    def addFailure(self, test, error):
+        super().addFailure(test, error)
+        self.note(test, "failed", error)
+
+    def addError(self, test, error):
+        super().addError(test, error)
+        self.note(test, "failed", error)
+
+    def addSubTest(self, test, subtest, error):
+        super().addSubTest(test, subtest, error)
+        self.note(subtest, "failed" if error else "passed", error, test)
+
+    def addUnexpectedSuccess(self, test):
+        super().addUnexpectedSuccess(test)
+        self.note(test, "failed")
+
+    def addSkip(self, test, reason):
+        super().addSkip(test, reason)
+        self.note(test, "skipped")
+
+    def addExpectedFailure(self, test, error):
+        super().addExpectedFailure(test, error)
+        self.note(test, "skipped")
+
+
+class Listed(unittest.TextTestRunner):
+    resultclass = Listing
+
+    def run(self, suite):
+        self.failfast = False
+        result = super().run(suite)
+        with open(listing, "w") as report:
+            report.writelines(json.dumps(record) + "\\n" for record in [*records, None])
+        return result
+
+
+if __name__ == "__main__":
+    listing = os.path.join(os.path.dirname(os.path.abspath(__file__)), "{LISTING}")
+    root = sys.path[0] = os.getcwd()
+    unittest.main(module=None, testRunner=Listed)
+"""
+
+
+def _instrument(call: Call) -> list[str]:
+    return [call.report("main.py"), *call.words[2:]]
+
+
+def _declared(project: Project) -> str | None:
+    if not any(re.search(r"\bunittest\b|\bTestCase\b", text) for text in project.sample(TEST_FILE)):
+        return None
+    if "manage.py" in project.paths:
+        return "python3 manage.py test"
+    folder = min(map(posixpath.dirname, project.matching(TEST_FILE)), key=len)
+    # Discovery enters packages only.
+    reachable = not folder or f"{folder.partition('/')[0]}/__init__.py" in project.paths
+    return "python3 -m unittest discover" + ("" if reachable else f" -s {quote(folder)}")
+
+
+UNITTEST = Runner(
+    program="-m unittest", instrument=_instrument, read=read_listing, declared=_declared, helpers={"main.py": _MAIN}
+)

@@ -1,0 +1,26 @@
+"""The base commit's test results, which the tests gate and the proof both compare with."""
+
+import contextlib
+from collections.abc import Sequence
+
+import trio
+
+from ..adapters.checkouts import Checkouts
+from ..adapters.git.history import ChangedFile
+from ..adapters.runners.commands import test_commands
+from ..adapters.runners.suite import Suite, Version
+from ..domain.failures import Trouble
+
+
+async def run_baseline(checkouts: Checkouts) -> None:
+    """Run the base's tests before a gate needs them. Cancelling loses only the head start."""
+    # A gate will meet the same trouble, and can report it.
+    with contextlib.suppress(Trouble):
+        for suite in await suites_for(checkouts):
+            await suite.on(Version(checkouts.base))
+
+
+async def suites_for(checkouts: Checkouts, files: Sequence[ChangedFile] = ()) -> list[Suite]:
+    paths = [path for file in files for path in (file.before, file.after) if path]
+    commands = await trio.to_thread.run_sync(test_commands, checkouts.history, checkouts.base, checkouts.config, paths)
+    return [Suite(checkouts, command) for command in commands]

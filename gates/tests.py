@@ -1,0 +1,71 @@
+"""The tests gate: the base's test command, run on the head and compared with the base test by test."""
+
+import contextlib
+from functools import partial
+
+import trio
+from attrs import evolve
+
+from ..adapters.config.settings import ReproMode
+from ..adapters.runners.suite import Suite, Version
+from ..domain.failures import Trouble
+from ..domain.verdicts import Outcome, Verdict
+from .baseline import suites_for
+from .change import Change, Tools
+from .proof.trial import start_early
+from .suite.comparison import Comparison, Report
+from .suite.edits import Edits, read_edits
+from .suite.overlap import may_overlap, side_by_side
+from .suite.wording import presentable
+
+NAME = "tests"
+_WORST_FIRST = (Outcome.FAILED, Outcome.ERRORED, Outcome.NOT_RUN, Outcome.PASSED)
+
+
+async def tests_gate(change: Change, tools: Tools) -> Verdict:
+    if tools.checkouts is None:
+        return _not_run(change, "this change's code may not be run here")
+    suites = await suites_for(tools.checkouts, change.files)
+    if not suites:
+        return _not_run(change, "the base declares no test command; set `test_cmd` in .no_human.yml")
+    edits = await trio.to_thread.run_sync(read_edits, change)
+    reports = [await _judge(suite, change, tools, edits) for suite in suites]
+    verdict = change.verdict(
+        NAME,
+        min((report.outcome for report in reports), key=_WORST_FIRST.index),
+        "; ".join(report.summary for report in reports),
+        (finding for report in reports for finding in report.findings),
+        (sentence for report in reports for sentence in report.unverified),
+    )
+    return presentable(verdict, tools.redact)
+
+
+async def _judge(suite: Suite, change: Change, tools: Tools, edits: Edits) -> Report:
+    async with trio.open_nursery() as nursery:
+        if may_overlap(suite) and tools.settings.repro_gate.mode is not ReproMode.OFF:
+            nursery.start_soon(_start_proof, suite, edits)
+        try:
+            report = await _compare(suite, change, edits)
+        except Trouble as trouble:
+            report = Report(Outcome.ERRORED, str(trouble))
+        if report.outcome is not Outcome.PASSED:
+            nursery.cancel_scope.cancel()
+    return report
+
+
+async def _compare(suite: Suite, change: Change, edits: Edits) -> Report:
+    base, head = await side_by_side(suite, *(partial(suite.on, Version(c)) for c in (change.base, change.head)))
+    comparison = Comparison(suite=suite, edits=edits, claim=change.claim, base=base, head=head)
+    if await trio.to_thread.run_sync(comparison.deserves_rerun):
+        # All of it, in a new checkout: on its own, a test that another test now spoils would pass for a flake.
+        comparison = evolve(comparison, rerun=await suite.afresh(Version(change.head)))
+    return await trio.to_thread.run_sync(comparison.report)
+
+
+async def _start_proof(suite: Suite, edits: Edits) -> None:
+    with contextlib.suppress(Trouble):
+        await start_early(suite, edits)
+
+
+def _not_run(change: Change, why: str) -> Verdict:
+    return change.verdict(NAME, Outcome.NOT_RUN, f"NOT RUN: {why}", unverified=["No test was run."])
