@@ -15,8 +15,9 @@ from .change import Change, Tools
 from .proof.missing import Gaps
 from .proof.trial import Seen, Trial, try_on_base
 from .proof.unnoticed import Reverts, revert_each_hunk
-from .suite.edits import Edits, is_test_path, read_edits
+from .suite.edits import Edits, read_edits
 from .suite.wording import counted, presentable, timed_out
+from .tamper.inventory import is_test_path
 
 NAME = "repro"
 _HOW_TO_PROVE = (

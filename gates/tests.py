@@ -1,6 +1,7 @@
 """The tests gate: the base's test command, run on the head and compared with the base test by test."""
 
 import contextlib
+from collections.abc import Sequence
 from functools import partial
 
 import trio
@@ -14,9 +15,11 @@ from .baseline import suites_for
 from .change import Change, Tools
 from .proof.trial import start_early
 from .suite.comparison import Comparison, Report
+from .suite.declarations import Declarations
 from .suite.edits import Edits, read_edits
 from .suite.overlap import may_overlap, side_by_side
-from .suite.wording import presentable
+from .suite.wording import counted, presentable
+from .tamper.inventory import accounted_for
 
 NAME = "tests"
 _WORST_FIRST = (Outcome.FAILED, Outcome.ERRORED, Outcome.NOT_RUN, Outcome.PASSED)
@@ -30,12 +33,13 @@ async def tests_gate(change: Change, tools: Tools) -> Verdict:
         return _not_run(change, "the base declares no test command; set `test_cmd` in .no_human.yml")
     edits = await trio.to_thread.run_sync(read_edits, change)
     reports = [await _judge(suite, change, tools, edits) for suite in suites]
+    left_out = await trio.to_thread.run_sync(_left_out, reports, edits)
     verdict = change.verdict(
         NAME,
         min((report.outcome for report in reports), key=_WORST_FIRST.index),
         "; ".join(report.summary for report in reports),
         (finding for report in reports for finding in report.findings),
-        (sentence for report in reports for sentence in report.unverified),
+        [*(sentence for report in reports for sentence in report.unverified), *left_out],
     )
     return presentable(verdict, tools.redact)
 
@@ -55,7 +59,8 @@ async def _judge(suite: Suite, change: Change, tools: Tools, edits: Edits) -> Re
 
 async def _compare(suite: Suite, change: Change, edits: Edits) -> Report:
     base, head = await side_by_side(suite, *(partial(suite.on, Version(c)) for c in (change.base, change.head)))
-    comparison = Comparison(suite=suite, edits=edits, claim=change.claim, base=base, head=head)
+    followed = Declarations(await accounted_for(change))
+    comparison = Comparison(suite=suite, edits=edits, followed=followed, base=base, head=head)
     if await trio.to_thread.run_sync(comparison.deserves_rerun):
         # All of it, in a new checkout: on its own, a test that another test now spoils would pass for a flake.
         comparison = evolve(comparison, rerun=await suite.afresh(Version(change.head)))
@@ -65,6 +70,14 @@ async def _compare(suite: Suite, change: Change, edits: Edits) -> Report:
 async def _start_proof(suite: Suite, edits: Edits) -> None:
     with contextlib.suppress(Trouble):
         await start_early(suite, edits)
+
+
+def _left_out(reports: Sequence[Report], edits: Edits) -> list[str]:
+    if not all(report.listed and report.outcome is Outcome.PASSED for report in reports):
+        return []
+    ran = edits.declared.that_ran(result for report in reports if report.listed for result in report.listed.results)
+    idle = sorted(f"{test.name} ({test.path})" for test in edits.written - ran)
+    return [f"{counted(len(idle), 'new or changed test')} not seen to run: {', '.join(idle)}."] if idle else []
 
 
 def _not_run(change: Change, why: str) -> Verdict:

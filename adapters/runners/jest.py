@@ -38,7 +38,8 @@ def _read(remains: Remains) -> Iterator[Result]:
                 output=output,
             )
         if suite["status"] == "failed" and not any(test["status"] == "failed" for test in tests):
-            output = suite.get("message") or remains.output
+            # Vitest's report has only the error's first line. Its console has the place.
+            output = suite["message"] if "\n" in suite["message"] else f"{suite['message']}\n\n{remains.output}"
             yield Result(id=file, status=Status.BROKEN, place=file, reason=error_line(output), output=output)
 
 

@@ -70,6 +70,10 @@ class Run:
         found_no_tests = self.reported and not any(result.red for result in self.results)
         return self.timed_out or not (self.ok or self.ran_tests or found_no_tests)
 
+    @property
+    def passed(self) -> set[str]:
+        return {result.id for result in self.results if result.status is Status.PASSED}
+
     def by_id(self) -> dict[str, Result]:
         return {result.id: result for result in self.results}
 

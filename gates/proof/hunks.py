@@ -26,17 +26,17 @@ def hunks_of(edits: Edits) -> list[Hunk]:
 
 
 def _hunks(source: Source, base: str, head: str) -> Iterator[Hunk]:
-    path = source.file.path
-    if not (source.file.before and source.file.after) or b"\0" in source.before + source.after:
+    path, before, after = source.file.path, source.before.code, source.after.code
+    if not (source.file.before and source.file.after) or b"\0" in before + after:
         yield Hunk(path=path, line=None, patch="", reverted=Version(head, donor=base, taken=(path,)))
         return
-    old, new = _lines(source.before), _lines(source.after)
-    for hunk in pygit2.Patch.create_from(source.before, source.after, context_lines=0).hunks:
+    old, new = _lines(before), _lines(after)
+    for hunk in pygit2.Patch.create_from(before, after, context_lines=0).hunks:
         # A side with no lines is numbered by the line before it.
         old_start, new_start = hunk.old_start - bool(hunk.old_lines), hunk.new_start - bool(hunk.new_lines)
         removed, added = old[old_start : old_start + hunk.old_lines], new[new_start : new_start + hunk.new_lines]
         if _code(removed, path) != _code(added, path):
-            content = b"".join([*new[:new_start], *removed, *new[new_start + len(added) :], source.inline_tests])
+            content = b"".join([*new[:new_start], *removed, *new[new_start + len(added) :], source.after.tests])
             patch = b"".join([*(b"-" + line for line in removed), *(b"+" + line for line in added)])
             yield Hunk(
                 path=path,

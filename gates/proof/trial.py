@@ -64,23 +64,32 @@ async def try_on_base(suite: Suite, edits: Edits, gaps: Gaps) -> Trial:
     if not edits.test_paths or base.timed_out or head.broken:
         return trial
     own = await trio.to_thread.run_sync(_own_tests, trial, edits)
-    only = _selection(own, edits) if base.seconds >= QUICK_S else None
-    if only:
-        alone, unfixed = await side_by_side(
-            suite, *(partial(suite.on, version, only) for version in (Version(change.head), edits.unfixed))
-        )
+    only = await trio.to_thread.run_sync(_selection, own, edits)
+
+    async def observed(trial: Trial) -> Trial:
+        return evolve(trial, observations=await trio.to_thread.run_sync(_observe, own, trial.unfixed, gaps))
+
+    async def selected() -> Trial | None:
+        if only is None:
+            return None
+        versions = (Version(change.head), edits.unfixed)
+        alone, unfixed = await side_by_side(suite, *(partial(suite.on, version, only) for version in versions))
         # A test that needs the rest of the suite would fail on the base's source for that reason alone.
-        if _passed(alone) >= {test.id for test in own}:
-            trial = evolve(trial, head=alone, unfixed=unfixed, only=only)
-    if trial.only is None:
-        trial = evolve(trial, unfixed=await suite.on(edits.unfixed))
-    trial = evolve(trial, observations=await trio.to_thread.run_sync(_observe, own, trial.unfixed, gaps))
-    return trial if trial.proofs else await _with_indirect_proofs(trial, edits, gaps)
+        independent = alone.passed >= {test.id for test in own}
+        return await observed(evolve(trial, head=alone, unfixed=unfixed, only=only)) if independent else None
+
+    tried = await selected() if base.seconds >= QUICK_S else None
+    if tried is None:
+        tried = await observed(evolve(trial, unfixed=await suite.on(edits.unfixed)))
+        # With some runners, another test's crash keeps these from running at all.
+        if not tried.proofs and any(each.seen is Seen.DOES_NOT_RUN for each in tried.observations):
+            tried = await selected() or tried
+    return tried if tried.proofs else await _with_indirect_proofs(tried, edits, gaps)
 
 
 async def _with_indirect_proofs(trial: Trial, edits: Edits, gaps: Gaps) -> Trial:
     """A test can change through its data or a helper. Its code is as it was, so it must fail twice to be no flake."""
-    steady = (_passed(trial.base) & _passed(trial.head)) - {each.test.id for each in trial.observations}
+    steady = (trial.base.passed & trial.head.passed) - {each.test.id for each in trial.observations}
     turned = [result for result in trial.unfixed.results if result.status is Status.FAILED and result.id in steady]
     if not turned:
         return trial
@@ -92,18 +101,23 @@ async def _with_indirect_proofs(trial: Trial, edits: Edits, gaps: Gaps) -> Trial
 def _own_tests(trial: Trial, edits: Edits) -> list[Result]:
     """The new and changed tests that pass on the head."""
     ran_before = {result.id for result in trial.base.results if result.ran}
+    unloaded = {result.place for result in trial.base.results if result.status is Status.BROKEN}
+
+    def is_new(result: Result) -> bool:
+        moved = bool(edits.declared.of(result)) and edits.former_place(result.place) != result.place
+        return result.id not in ran_before and not moved and not unloaded & {"", result.place}
+
     passing = (result for result in trial.head.results if result.status is Status.PASSED)
-    return [
-        result for result in passing if edits.touches(result) or (result.id not in ran_before and edits.holds(result))
-    ]
+    return [result for result in passing if edits.touches(result) or is_new(result)]
 
 
 def _selection(tests: Sequence[Result], edits: Edits) -> Selection | None:
-    paths = tuple(path for path in edits.test_paths if any(test.may_be_in(path) for test in tests))
-    # Any test may use a changed file that holds none of these.
-    if not tests or paths != edits.test_paths or not all(test.place for test in tests):
+    """None unless these tests are all that the change can have affected: any test may use a changed helper."""
+    homes = [edits.declared.of(test) for test in tests]
+    if not tests or not all(homes) or set(edits.test_paths) != {test.path for test in edits.declared.tests}:
         return None
-    return Selection(paths=tuple(filter(edits.has_tests, paths)), names=tuple(sorted({test.name for test in tests})))
+    paths = {declared.path for home in homes for declared in home}
+    return Selection(paths=tuple(sorted(paths)), names=tuple(sorted({test.name for test in tests})))
 
 
 def _observe(tests: Sequence[Result], unfixed: Run, gaps: Gaps) -> tuple[Observation, ...]:
@@ -124,7 +138,3 @@ def _observe(tests: Sequence[Result], unfixed: Run, gaps: Gaps) -> tuple[Observa
         return Observation(test, Seen.DOES_NOT_RUN)
 
     return tuple(map(observe, tests))
-
-
-def _passed(run: Run) -> set[str]:
-    return {result.id for result in run.results if result.status is Status.PASSED}

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import trio
 from attrs import frozen
 
-from ...adapters.runners.results import Status
 from ...domain.failures import Trouble
 from ..suite.edits import Edits
 from ..suite.overlap import side_by_side
@@ -52,7 +51,6 @@ async def _is_noticed(hunk: Hunk, trials: Sequence[Trial]) -> bool:
             run = await trial.suite.afresh(hunk.reverted, trial.only, timeout_s=10 + 5 * trial.head.seconds)
         except Trouble:
             return True
-        passed = {result.id for result in run.results if result.status is Status.PASSED}
-        if not passed >= {each.test.id for each in trial.observations}:
+        if not run.passed >= {each.test.id for each in trial.observations}:
             return True
     return False

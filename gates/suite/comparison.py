@@ -7,11 +7,11 @@ from attrs import frozen
 
 from ...adapters.runners.results import Result, Run, Status
 from ...adapters.runners.suite import Suite
-from ...domain.tickets import Claim
 from ...domain.verdicts import Finding, Outcome, Weight
+from .declarations import Declarations
 from .edits import Edits
 from .vanished import vanished_tests
-from .wording import counted, tally, timed_out
+from .wording import tally, timed_out
 
 
 @frozen
@@ -22,13 +22,15 @@ class Report:
     summary: str
     findings: tuple[Finding, ...] = ()
     unverified: tuple[str, ...] = ()
+    listed: Run | None = None
+    """The head's run, if it was judged test by test."""
 
 
 @frozen(kw_only=True, slots=False)
 class Comparison:
     suite: Suite
     edits: Edits
-    claim: Claim
+    followed: Declarations
     base: Run
     head: Run
     rerun: Run | None = None
@@ -84,16 +86,16 @@ class Comparison:
         if not _any_blocks(findings):
             # A failure can take other tests down with it, and those have not been tampered with.
             heads = [run for run in (self.head, self.rerun) if run]
-            findings += [*vanished_tests(self.base, heads, self.edits, self.claim), *self._unexplained_exit()]
-        if not findings and not self.head.ran_tests:
-            text = f"{command} found no test to run"
-            return Report(Outcome.NOT_RUN, f"NOT RUN: {text}", (), (f"{text}.",))
+            findings += [*vanished_tests(self.base, heads, self.edits, self.followed), *self._unexplained_exit()]
+        if not _any_blocks(findings) and not self.head.passed | self._passed_on_rerun:
+            text = f"no test of {command} passes on either commit" if self._red else f"{command} found no test to run"
+            return Report(Outcome.NOT_RUN, f"NOT RUN: {text}", tuple(findings), ("No test was seen to pass.",))
         excused = [result for result in self._red if not self._is_own(result)]
         old, flaky = sum(map(self._was_red, excused)), sum(not self._was_red(r) and self._recovered(r) for r in excused)
         notes = [text for count, text in ((old, f"{old:,} already failing"), (flaky, f"{flaky:,} flaky")) if count]
         summary = f"{command}: {tally(self.head)}" + (f" ({', '.join(notes)})" if notes else "")
         outcome = Outcome.FAILED if _any_blocks(findings) else Outcome.PASSED
-        return Report(outcome, summary, tuple(findings), tuple(self._unverified()))
+        return Report(outcome, summary, tuple(findings), tuple(self._unverified()), self.head)
 
     def _finding(self, result: Result) -> Finding:
         fails = "does not load" if result.status is Status.BROKEN else "fails"
@@ -123,8 +125,6 @@ class Comparison:
             yield f"{command} cannot run on the base, so a test that stopped running would go unseen."
         elif not self.head.ok and not self._red:
             yield f"{command} exits with code {self.head.exit_code} though no test fails, as it does on the base."
-        if idle := self.edits.not_run(self.head):
-            yield f"{command} did not run {counted(len(idle), 'new or changed test')}: {', '.join(idle)}."
 
     def _is_own(self, result: Result) -> bool:
         """The change's own tests are never excused."""
@@ -160,7 +160,7 @@ class Comparison:
 
     @cached_property
     def _passed_on_rerun(self) -> set[str]:
-        return {result.id for result in (self.rerun.results if self.rerun else ()) if result.status is Status.PASSED}
+        return self.rerun.passed if self.rerun else set()
 
 
 def _any_blocks(findings: list[Finding]) -> bool:

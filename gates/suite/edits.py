@@ -1,32 +1,43 @@
 """A change, split into what it does to tests and what it does to source."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from attrs import frozen
 
 from ...adapters.git.history import ChangedFile
-from ...adapters.runners.results import Result, Run
+from ...adapters.runners.results import Result, Status
 from ...adapters.runners.suite import Version
 from ..change import Change
+from ..tamper.inventory import DeclaredTest, inline_test_spans, is_test_path, tests_in
+from .declarations import Declarations
 
-_TEST_PATH = re.compile(r"(^|/)(tests?|__tests__|testdata)/|(^|/)(test[^/]*|conftest)\.py$|[._](test|spec)\.\w+$")
 _PROSE = re.compile(
     r"\.(md|mdx|rst|adoc)$|^(docs?|\.github)/|(^|/)(LICEN[CS]E|NOTICE|CHANGE(S|LOG)|AUTHORS|README)(\.txt)?$"
     r"|(^|/)\.git(ignore|attributes)$"
 )
 
 
-def is_test_path(path: str) -> bool:
-    return bool(_TEST_PATH.search(path))
+@frozen
+class Halves:
+    """One file on one commit. Only Rust keeps tests in its source files."""
+
+    code: bytes
+    """With blank lines in place of the tests, so that each line keeps its number."""
+    tests: bytes
 
 
 @frozen
 class Source:
     file: ChangedFile
-    before: bytes
-    after: bytes
-    inline_tests: bytes = b""
+    before: Halves
+    after: Halves
+
+    @property
+    def code_changed(self) -> bool:
+        if self.file.before == self.file.after and (self.before.tests or self.after.tests):
+            return self.before.code.split() != self.after.code.split()
+        return True
 
 
 @frozen(kw_only=True)
@@ -34,42 +45,84 @@ class Edits:
     change: Change
     sources: tuple[Source, ...]
     test_paths: tuple[str, ...]
+    """The files of the head whose tests, helpers or test data changed."""
+    declared: Declarations
+    """Every test in those files."""
+    written: frozenset[DeclaredTest]
+    """Those that are new or changed. A test that only moved is neither."""
     unfixed: Version
     """The base's source with the head's tests."""
 
     def touches(self, result: Result) -> bool:
-        return False
-
-    def holds(self, result: Result) -> bool:
-        return any(map(result.may_be_in, self.test_paths))
-
-    def has_tests(self, path: str) -> bool:
-        return True
+        if result.status is Status.BROKEN:
+            return bool(result.place) and any(result.may_be_in(test.path) for test in self.written)
+        return not self.written.isdisjoint(self.declared.of(result))
 
     def locate(self, result: Result) -> tuple[str | None, int | None]:
-        return next((path for path in self.test_paths if result.place and result.may_be_in(path)), None), None
+        for test in self.declared.of(result):
+            return test.path, test.first_line
+        is_file = result.place and self.change.history.read(self.change.head, result.place) is not None
+        return result.place if is_file else None, None
 
     def former_place(self, place: str) -> str:
         return next((file.before for file in self.change.files if file.after == place and file.before), place)
 
-    def not_run(self, run: Run) -> Sequence[str]:
-        return ()
-
 
 def read_edits(change: Change) -> Edits:
+    """This parses every changed test file, so call it from a thread."""
+
     def read(commit: str, path: str | None) -> bytes:
         return (change.history.read(commit, path) if path else None) or b""
 
-    tests = [file for file in change.files if is_test_path(file.path)]
-    sources = tuple(
-        Source(file, read(change.base, file.before), read(change.head, file.after))
-        for file in change.files
+    def declared(commit: str, paths: Iterable[str | None]) -> list[DeclaredTest]:
+        return [test for path in paths if path for test in tests_in(path, read(commit, path))]
+
+    def halves(commit: str, path: str | None) -> Halves:
+        return _halves(path or "", read(commit, path))
+
+    files = [part for file in change.files for part in _by_side(file)]
+    test_files = [file for file in files if is_test_path(file.path)]
+    sources = [
+        Source(file, halves(change.base, file.before), halves(change.head, file.after))
+        for file in files
         if not is_test_path(file.path) and not _PROSE.search(file.path)
-    )
-    taken = tuple(dict.fromkeys(path for file in tests for path in (file.before, file.after) if path))
+    ]
+    mixed = [each for each in sources if each.before.tests != each.after.tests or _moved_with_tests(each)]
+    tested = [*test_files, *(source.file for source in mixed)]
+    before = {(test.name, test.fingerprint) for test in declared(change.base, (file.before for file in tested))}
+    after = declared(change.head, (file.after for file in tested))
     return Edits(
         change=change,
-        sources=sources,
-        test_paths=tuple(file.after for file in tests if file.after),
-        unfixed=Version(change.base, donor=change.head, taken=taken),
+        sources=tuple(source for source in sources if source.code_changed),
+        test_paths=tuple(file.after for file in tested if file.after),
+        declared=Declarations(after),
+        written=frozenset(test for test in after if (test.name, test.fingerprint) not in before),
+        unfixed=Version(
+            change.base,
+            donor=change.head,
+            taken=tuple(dict.fromkeys(path for file in test_files for path in (file.before, file.after) if path)),
+            rewritten={each.file.before: each.before.code + each.after.tests for each in mixed if each.file.before},
+        ),
     )
+
+
+def _by_side(file: ChangedFile) -> list[ChangedFile]:
+    """A file that moved between source and tests left the one and joined the other."""
+    if file.before and file.after and is_test_path(file.before) != is_test_path(file.after):
+        return [ChangedFile(file.before, None), ChangedFile(None, file.after)]
+    return [file]
+
+
+def _moved_with_tests(source: Source) -> bool:
+    return source.file.before != source.file.after and bool(source.after.tests)
+
+
+def _halves(path: str, content: bytes) -> Halves:
+    code, tests, done = b"", b"", 0
+    for start, end in inline_test_spans(path, content):
+        # An indented item belongs to the block around it, and could not be put back at the end of the file.
+        if content[start - 1 : start] in (b"", b"\n"):
+            code += content[done:start] + b"\n" * content.count(b"\n", start, end)
+            tests += b"\n" + content[start:end] + b"\n"
+            done = end
+    return Halves(code + content[done:], tests)
