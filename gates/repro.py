@@ -79,7 +79,7 @@ def _judge(trials: Sequence[Trial], edits: Edits, gaps: Gaps) -> Verdict:
         return by_exit_code[0]
     findings = [*_per_test(trials, edits, Weight.BLOCKING), *_turned_green(trials)]
     if any(trial.observations for trial in trials):
-        return _refused(change, "no new or changed test shows the bug on the base's source", findings)
+        return _refused(change, "no new or changed test shows the base's source behaving differently", findings)
     return _refused(change, "the change has no new or changed test that passes", findings)
 
 

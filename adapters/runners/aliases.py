@@ -14,7 +14,7 @@ from .scripts import rewrite_calls
 _MAX_DEPTH = 5
 _PACKAGE_SCRIPT = re.compile(
     r"(?:npm|pnpm|yarn)(?: (?:-s|--silent))?(?: run(?:-script)?)? (?P<name>\w[\w:.-]*)"
-    r"(?: (?:-s|--silent))?(?: -- (?P<rest>.*))?"
+    r"(?: (?:-s|--silent))?(?: (?P<rest>.*))?"
 )
 # Workspaces keep their programs in the node_modules of a folder above.
 _LOCAL_PROGRAMS = 'd=$PWD; p=; while [ -n "$d" ]; do p=$p$d/node_modules/.bin:; d=${d%/*}; done; PATH=$p$PATH'
@@ -24,12 +24,12 @@ _CHANGES_FOLDER = re.compile(r"\b(cd|pushd)\s")
 def expand_aliases(script: str, project: Project, depth: int = 0) -> str:
     def expand(words: Sequence[str]) -> list[str] | None:
         meaning = _package_script(" ".join(words), project) or _make_recipe(words, project)
-        return [f"(\n{expand_aliases(meaning, project, depth + 1)}\n)"] if meaning else None
+        return [expand_aliases(meaning, project, depth + 1)] if meaning else None
 
-    # After `cd` the alias is another folder's, and a subshell cannot follow a variable assignment.
-    if depth == _MAX_DEPTH or _CHANGES_FOLDER.search(script) or re.search(r"=\S* +(npm|pnpm|yarn|make) ", script):
+    # After `cd`, the alias is another folder's.
+    if depth == _MAX_DEPTH or _CHANGES_FOLDER.search(script):
         return script
-    return rewrite_calls(script, expand)
+    return rewrite_calls(script, expand, subshell=True)
 
 
 def declared_package_script(project: Project) -> str | None:
@@ -59,9 +59,11 @@ def _package_script(call: str, project: Project) -> str | None:
     # Yarn's Plug'n'Play has no node_modules, so only Yarn can find the programs.
     if not asked or asked["name"] not in scripts or project.text(".yarnrc.yml"):
         return None
-    name = asked["name"]
-    steps = [scripts.get(f"pre{name}"), f"{scripts[name]} {asked['rest'] or ''}", scripts.get(f"post{name}")]
-    if any("npm_" in step for step in steps if step):
+    name, rest = asked["name"], asked["rest"] or ""
+    steps = [scripts.get(f"pre{name}"), f"{scripts[name]} {rest.removeprefix('-- ')}", scripts.get(f"post{name}")]
+    # Options that the package manager keeps for itself, and variables that only it sets.
+    own_options = rest.startswith("-") and not rest.startswith("-- ") and not call.startswith("yarn")
+    if own_options or any("npm_" in step for step in steps if step):
         return None
     return f"{_LOCAL_PROGRAMS}\n{_in_turn([step for step in steps if step])}"
 
@@ -74,8 +76,9 @@ def _make_recipe(words: Sequence[str], project: Project) -> str | None:
     rules = re.findall(rf"^{re.escape(words[1])} *:(.*)\n((?:\s*\t.*\n?)*)", makefile, re.MULTILINE)
     if len(rules) != 1 or rules[0][0].partition("#")[0].strip() or re.search(r"[$\\]|\t@?[-+]", rules[0][1]):
         return None
-    return _in_turn([line.strip().removeprefix("@") for line in rules[0][1].splitlines() if line.strip()])
+    lines = (line.strip().removeprefix("@") for line in rules[0][1].splitlines())
+    return _in_turn([line for line in lines if line and not line.startswith("#")])
 
 
 def _in_turn(steps: Sequence[str]) -> str:
-    return " && ".join(f"(\n{step}\n:\n)" if step.startswith("#") else f"(\n{step}\n)" for step in steps)
+    return " && ".join(f"(\n{step}\n)" for step in steps)

@@ -14,6 +14,9 @@ from .runner import Call, NoReport, Remains, Runner, read_regular
 _STATUSES = {"pass": Status.PASSED, "fail": Status.FAILED, "skip": Status.SKIPPED}
 _PROGRESS = re.compile(r"\s*(=== (RUN|PAUSE|CONT|NAME)|--- (FAIL|PASS|SKIP))")
 
+_Key = tuple[str, str]
+"""A package, and a test in it or nothing."""
+
 
 def _instrument(call: Call) -> list[str]:
     selected = ["-run", quote(f"^({'|'.join(map(re.escape, call.only.names))})$")] if call.only else []
@@ -22,9 +25,29 @@ def _instrument(call: Call) -> list[str]:
 
 
 def _read(remains: Remains) -> Iterator[Result]:
-    printed: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    ended: dict[tuple[str, str], Status] = {}
-    for event in _events(remains.output):
+    ended, printed = _replay(remains.output)
+    if not ended:
+        raise NoReport
+    module = _module(remains)
+    with_red_tests = {package for (package, test), status in ended.items() if test and status is Status.FAILED}
+    for (package, test), status in ended.items():
+        output = "".join(printed[package, test])
+        place = package.removeprefix(module).lstrip("/") if module and package.startswith(module) else ""
+        if test:
+            name, reason = test.partition("/")[0], output.strip().partition("\n")[0]
+            yield Result(id=f"{package}.{test}", status=status, name=name, place=place, reason=reason, output=output)
+        elif status is Status.FAILED and package not in with_red_tests:
+            # Before Go 1.24, the compiler's errors are not events.
+            output += "".join(re.findall(r"^[^{\n].*\n", remains.output, re.MULTILINE))
+            reason = next(iter(re.findall(r"^\S+\.go:\d+.*", output, re.MULTILINE)), "the package failed")
+            yield Result(id=package, status=Status.BROKEN, place=place, reason=reason, output=output)
+
+
+def _replay(output: str) -> tuple[dict[_Key, Status], defaultdict[_Key, list[str]]]:
+    """How each package and test ended, and what it printed."""
+    ended: dict[_Key, Status] = {}
+    printed: defaultdict[_Key, list[str]] = defaultdict(list)
+    for event in _events(output):
         key = (event.get("Package") or event.get("ImportPath", ""), event.get("Test", ""))
         if event["Action"] in _STATUSES:
             ended[key] = _STATUSES[event["Action"]]
@@ -35,24 +58,7 @@ def _read(remains: Remains) -> Iterator[Result]:
             printed[key].append(event.get("Output", ""))
         if "FailedBuild" in event:
             printed[key][:0] = printed[event["FailedBuild"], ""]
-    if not ended:
-        raise NoReport
-    module = _module(remains)
-    failed = [key for key, status in ended.items() if status is Status.FAILED and key[1]]
-    explained = {(package, test.rpartition("/")[0]) for package, test in failed} | {(p, "") for p, _ in failed}
-    for (package, test), status in ended.items():
-        output = "".join(printed[package, test])
-        place = package.removeprefix(module).lstrip("/") if module and package.startswith(module) else ""
-        if test:
-            # A test fails when its subtests do, which would count one failure twice.
-            status = Status.SKIPPED if (package, test) in explained and not output.strip() else status
-            name, reason = test.partition("/")[0], output.strip().partition("\n")[0]
-            yield Result(id=f"{package}.{test}", status=status, name=name, place=place, reason=reason, output=output)
-        elif status is Status.FAILED and (package, "") not in explained:
-            # Before Go 1.24, the compiler's errors are not events.
-            output += "".join(re.findall(r"^[^{].*\n", remains.output, re.MULTILINE))
-            reason = next(iter(re.findall(r"^\S+\.go:\d+.*", output, re.MULTILINE)), "the package failed")
-            yield Result(id=package, status=Status.BROKEN, place=place, reason=reason, output=output)
+    return {key: status for key, status in ended.items() if not key[1].startswith("Benchmark")}, printed
 
 
 def _events(output: str) -> Iterator[dict[str, Any]]:

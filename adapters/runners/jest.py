@@ -1,5 +1,6 @@
 """Jest, and Vitest, which writes the same JSON report."""
 
+import re
 from collections.abc import Iterator
 
 from .javascript import error_line
@@ -12,16 +13,21 @@ _SWITCHES = r"--(ci|verbose|silent|runInBand|run|globals)|-i"
 
 
 def _instrument_jest(call: Call) -> list[str]:
-    words = call.narrowed(name_words=2 if call.words[1:2] == ("test",) else 1, switches=_SWITCHES)
     # Otherwise jest reads the paths as patterns, and `[id].test.js` does not match itself.
     by_path = ["--runTestsByPath"] if call.only else []
-    return [*words, *by_path, "--json", f"--outputFile={call.report(_REPORT)}", "--passWithNoTests"]
+    return [*_to_the_end(call, "test"), *by_path, "--json", f"--outputFile={call.report(_REPORT)}"]
 
 
 def _instrument_vitest(call: Call) -> list[str]:
-    words = call.narrowed(name_words=2 if call.words[1:2] == ("run",) else 1, switches=_SWITCHES)
     reporters = ["--reporter=default", "--reporter=json", f"--outputFile.json={call.report(_REPORT)}"]
-    return [*words, *reporters, "--passWithNoTests"]
+    return [*_to_the_end(call, "run"), *reporters]
+
+
+def _to_the_end(call: Call, subcommand: str) -> list[str]:
+    """The call, made to go on past a failure and to report even when it finds no test."""
+    words = call.narrowed(name_words=2 if call.words[1:2] == (subcommand,) else 1, switches=_SWITCHES)
+    own = re.sub(r" (--bail([ =]\d+)?|--passWithNoTests)(?= |$)", "", " ".join(words))
+    return [own, "--bail=0", "--passWithNoTests"]
 
 
 def _read(remains: Remains) -> Iterator[Result]:

@@ -1,14 +1,14 @@
 """Maven and Gradle, through the JUnit reports that they write anyway."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 from shlex import quote
 
 from .junit import cases_under
 from .project import Project
 from .results import Result, Status
-from .runner import Call, NoReport, Remains, Runner, Selection, folders_matching
+from .runner import Call, NoReport, Reader, Remains, Runner, Selection, folders_matching
 
 _MAVEN_REPORTS = r"/target/(surefire|failsafe)-reports$"
 _GRADLE_REPORTS = r"/build/test-results/[^/]+$"
@@ -48,7 +48,7 @@ def _instrument_gradle(call: Call) -> list[str]:
     return [*call.words, "--continue", "--console=plain", "--init-script", call.report("init.gradle"), *selected]
 
 
-def _reader(folders: str) -> Callable[[Remains], Iterator[Result]]:
+def _reader(folders: str) -> Reader:
     def read(remains: Remains) -> Iterator[Result]:
         cases = list(cases_under(remains.tree, folders_matching(remains.tree, folders)))
         for case in cases:

@@ -30,7 +30,7 @@ module.exports = function (runner) {{
 
 def _instrument(call: Call) -> list[str]:
     words = call.narrowed(name_words=1, switches=r"--(recursive|exit|bail|check-leaks)")
-    # Mocha takes the last of these options only if it is spelt the same way each time.
+    # Mocha refuses a second reporter.
     own = re.sub(r" (-R|--reporter)[ =]\S+| (-b|--bail)(?= |$)", "", " ".join(words))
     return [own, "--reporter", call.report("reporter.cjs"), "--no-bail"]
 
@@ -40,7 +40,7 @@ def _read(remains: Remains) -> Iterator[Result]:
         yield from read_listing(remains)
     except NoReport:
         # One file that does not load stops the whole run.
-        if not re.search(r"^\W*(Exception during run|\w*Error\b.*\n(.*\n)*? +at )", remains.output, re.MULTILINE):
+        if not re.search(r"Exception during run|^ {4}at \S", remains.output, re.MULTILINE):
             raise
         yield Result(
             id="the test files", status=Status.BROKEN, reason=error_line(remains.output), output=remains.output

@@ -7,26 +7,36 @@ from .project import Project
 from .runner import Call, Runner
 
 _REPORTER = r"""
-import { inspect } from 'node:util';
 import { resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { inspect } from 'node:util';
 
 export default async function* (events) {
   const titles = [], printed = new Map();
+  let cause;
   for await (const { type, data } of events) {
-    const file = data?.file ? resolve(data.file.replace(/^file:\/\//, '')) : '';
+    const file = data?.file ? resolve(data.file.startsWith('file:') ? fileURLToPath(data.file) : data.file) : '';
     if (type === 'test:stderr') printed.set(file, ((printed.get(file) ?? '') + data.message).slice(-16000));
     if (type === 'test:start') titles.splice(data.nesting, Infinity, data.name);
     if (type !== 'test:pass' && type !== 'test:fail') continue;
-    const error = data.details?.error, cause = error?.cause ?? error;
-    const derived = ['subtestsFailed', 'cancelledByParent'].includes(error?.failureType);
-    const wholeFile = data.nesting === 0 && resolve(data.name) === file, suite = data.details?.type === 'suite';
-    if ((wholeFile || suite) && (!error || derived)) continue;
-    const skipped = (data.skip ?? data.todo ?? false) !== false;
-    const status = wholeFile ? 'broken' : skipped || derived ? 'skipped' : error ? 'failed' : 'passed';
-    const output = wholeFile ? printed.get(file) ?? '' : error ? cause.stack ?? inspect(cause) : '';
-    const reason = wholeFile ? output.match(/^\w*Error\b.*/m)?.[0] ?? '' : error ? String(cause) : '';
-    const id = wholeFile ? file : [file, ...titles.slice(0, data.nesting), data.name].join(' > ');
-    yield JSON.stringify({ id, status, name: data.name, file, reason, output }) + '\n';
+
+    const error = data.details?.error, throughSubtests = error?.failureType === 'subtestsFailed';
+    if (error && !throughSubtests) cause = error.cause ?? error;
+    const wholeFile = data.nesting === 0 && resolve(data.name) === file;
+    if ((wholeFile || data.details?.type === 'suite') && (!error || throughSubtests)) continue;
+
+    const record = { id: file, status: 'broken', name: '', file, reason: '', output: '' };
+    if (wholeFile) {
+      record.output = printed.get(file) ?? String(cause);
+      record.reason = record.output.match(/^\w*Error\b.*/m)?.[0] ?? String(cause);
+    } else {
+      const skipped = (data.skip ?? data.todo ?? false) !== false;
+      record.id = [file, ...titles.slice(0, data.nesting), data.name].join(' > ');
+      record.name = data.name;
+      record.status = skipped || error?.failureType === 'cancelledByParent' ? 'skipped' : error ? 'failed' : 'passed';
+      if (error) Object.assign(record, { reason: String(cause), output: cause?.stack ?? inspect(cause) });
+    }
+    yield JSON.stringify(record) + '\n';
   }
   yield 'null\n';
 }
@@ -43,8 +53,8 @@ def _instrument(call: Call) -> list[str]:
 
 
 def _declared(project: Project) -> str | None:
-    tests = project.sample(r"(^|/)test/.*\.[cm]?js$|[._-]test\.[cm]?js$|(^|/)test(-[^/]*)?\.[cm]?js$")
-    return "node --test" if any("node:test" in text for text in tests) else None
+    tests = project.matching(r"(^|/)test/.*\.[cm]?js$|[._-]test\.[cm]?js$|(^|/)test(-[^/]*)?\.[cm]?js$")
+    return "node --test" if any("node:test" in text for text in project.sample(tests)) else None
 
 
 NODE = Runner(

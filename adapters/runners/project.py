@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from attrs import frozen
 
@@ -26,6 +26,6 @@ class Project:
     def matching(self, pattern: str) -> list[str]:
         return list(filter(re.compile(pattern).search, self.paths))
 
-    def sample(self, pattern: str) -> Iterator[str]:
-        """The text of the first few files whose path matches."""
-        return map(self.text, self.matching(pattern)[:_MAX_FILES_SAMPLED])
+    def sample(self, paths: Sequence[str]) -> Iterator[str]:
+        """The text of the first few."""
+        return map(self.text, paths[:_MAX_FILES_SAMPLED])

@@ -9,7 +9,7 @@ from .junit import Case, cases_in
 from .project import Project
 from .results import Result, Status
 from .runner import Call, Remains, Runner
-from .unittest import TEST_FILE
+from .unittest import python_test_files
 
 _REPORT = "pytest.report"
 _DECLARES_PYTEST = (
@@ -60,7 +60,7 @@ def _declared(project: Project) -> str | None:
     uses_pytest = (
         project.matching(r"^(\.?pytest\.(ini|toml)|(tests?/)?conftest\.py)$")
         or any(re.search(r"^[^#\n]*\bpytest\b", project.text(path), re.MULTILINE) for path in own_settings)
-        or any(map(_NEEDS_PYTEST.search, project.sample(TEST_FILE)))
+        or any(map(_NEEDS_PYTEST.search, project.sample(python_test_files(project))))
     )
     return "python3 -m pytest" if uses_pytest else None
 

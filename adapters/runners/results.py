@@ -50,6 +50,8 @@ class Run:
     """Whether the command calls a runner that nh can read."""
     reported: bool = False
     """Whether a runner listed its tests. If none did, the exit code is all that is known."""
+    complete: bool = False
+    """Whether every runner that the command calls is known, and did so."""
     results: tuple[Result, ...] = ()
 
     @property

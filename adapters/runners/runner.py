@@ -78,14 +78,17 @@ class Remains:
         return text.replace(f"file://{self.seen_tree}/", "").replace(f"{self.seen_tree}/", "")
 
 
+Reader = Callable[[Remains], Iterator[Result]]
+"""Raises NoReport."""
+
+
 @frozen(kw_only=True)
 class Runner:
     program: str
     """Matches the start of a call, with the folder of its first word left out."""
     instrument: Callable[[Call], Sequence[str]]
     """The words that replace the call's."""
-    read: Callable[[Remains], Iterator[Result]]
-    """Raises NoReport."""
+    read: Reader
     declared: Callable[[Project], str | None] = lambda _: None
     """The command, if the project says that it uses this runner."""
     helpers: Mapping[str, str] = field(factory=dict[str, str])

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -14,17 +14,32 @@ _LAUNCHER = re.compile(
 )
 
 
-def rewrite_calls(script: str, rewrite: Callable[[tuple[str, ...]], Sequence[str] | None]) -> str:
-    """`rewrite` gets the words of each simple command in order, and returns others, or None to keep them."""
+def rewrite_calls(
+    script: str, rewrite: Callable[[tuple[str, ...]], Sequence[str] | None], *, subshell: bool = False
+) -> str:
+    """`rewrite` gets the words of each simple command in order, and returns others, or None to keep them.
+
+    With `subshell`, what it returns may be a whole script.
+    """
     source = script.encode()
+
+    def text(nodes: Iterable[Node]) -> tuple[str, ...]:
+        return tuple(source[node.start_byte : node.end_byte].decode() for node in nodes)
+
     pieces: list[bytes] = []
     done = 0
     for command in _commands(Parser(Language(tree_sitter_bash.language())).parse(source).root_node):
         nodes = [*command.children_by_field_name("name"), *command.children_by_field_name("argument")]
-        words = rewrite(tuple(source[node.start_byte : node.end_byte].decode() for node in nodes)) if nodes else None
-        if words is not None:
-            pieces += [source[done : nodes[0].start_byte], " ".join(words).encode()]
-            done = nodes[-1].end_byte
+        words = rewrite(text(nodes)) if nodes else None
+        if words is None:
+            continue
+        start, replacement = nodes[0].start_byte, " ".join(words)
+        if subshell:
+            variables = text(child for child in command.children if child.type == "variable_assignment")
+            start = command.start_byte
+            replacement = "\n".join(["(", *(f"export {variable}" for variable in variables), replacement, ")"])
+        pieces += [source[done:start], replacement.encode()]
+        done = nodes[-1].end_byte
     return b"".join([*pieces, source[done:]]).decode()
 
 

@@ -8,13 +8,15 @@ from .listing import LISTING, read_listing
 from .project import Project
 from .runner import Call, Runner
 
-TEST_FILE = r"(^|/)(test[^/]*|[^/]*_test)\.py$"
+_TEST_FILE = r"^(?!(.*/)?(testdata|fixtures|vendor|node_modules|examples?)/)(.*/)?(test[^/]*|[^/]*_test)\.py$"
+_PYTHON_MANIFEST = r"^(pyproject\.toml|setup\.(py|cfg)|requirements[^/]*\.txt|manage\.py)$"
+_OTHER_MANIFEST = r"^(go\.mod|Cargo\.toml|pom\.xml|build\.gradle(\.kts)?)$"
 
 # This runs on the repo's own Python, which may be older than ours.
 _MAIN = f"""
 import json, os, sys, traceback, unittest
 
-records = []
+records, failed_in_part = [], set()
 
 
 class Listing(unittest.TextTestResult):
@@ -46,6 +48,9 @@ class Listing(unittest.TextTestResult):
     def addSubTest(self, test, subtest, error):
         super().addSubTest(test, subtest, error)
         self.note(subtest, "failed" if error else "passed", error, test)
+        if error and test.id() not in failed_in_part:
+            failed_in_part.add(test.id())
+            self.note(test, "failed", error)
 
     def addUnexpectedSuccess(self, test):
         super().addUnexpectedSuccess(test)
@@ -78,16 +83,23 @@ if __name__ == "__main__":
 """
 
 
+def python_test_files(project: Project) -> list[str]:
+    """A few scripts with tests do not make Python the language of a project that declares only another."""
+    foreign = project.matching(_OTHER_MANIFEST) and not project.matching(_PYTHON_MANIFEST)
+    return [] if foreign else project.matching(_TEST_FILE)
+
+
 def _instrument(call: Call) -> list[str]:
     return [call.report("main.py"), *call.words[2:]]
 
 
 def _declared(project: Project) -> str | None:
-    if not any(re.search(r"\bunittest\b|\bTestCase\b", text) for text in project.sample(TEST_FILE)):
+    files = python_test_files(project)
+    if not any(re.search(r"\bunittest\b|\bTestCase\b", text) for text in project.sample(files)):
         return None
     if "manage.py" in project.paths:
         return "python3 manage.py test"
-    folder = min(map(posixpath.dirname, project.matching(TEST_FILE)), key=len)
+    folder = min(map(posixpath.dirname, files), key=len)
     # Discovery enters packages only.
     reachable = not folder or f"{folder.partition('/')[0]}/__init__.py" in project.paths
     return "python3 -m unittest discover" + ("" if reachable else f" -s {quote(folder)}")

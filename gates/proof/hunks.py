@@ -1,6 +1,7 @@
 """The separate edits that a change makes to its source, each with the file as it would be without that one."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 
 import pygit2
@@ -9,6 +10,10 @@ from attrs import frozen
 from ...adapters.runners.suite import Version
 from ..suite.edits import Edits, Source
 
+# Dependencies are installed before a hunk is reverted, so reverting these would show nothing.
+_DEPENDENCIES = re.compile(
+    r"(^|/)(package\.json|pyproject\.toml|requirements[^/]*\.txt|go\.sum|[^/]*[.-]lock(\.json|\.yaml)?)$"
+)
 _HASH_COMMENTS = (".py", ".pyi", ".sh", ".rb", ".toml", ".yml", ".yaml", ".cfg")
 _SLASH_COMMENTS = (b"//", b"/*", b"*/", b"* ")
 
@@ -22,7 +27,8 @@ class Hunk:
 
 
 def hunks_of(edits: Edits) -> list[Hunk]:
-    return [hunk for source in edits.sources for hunk in _hunks(source, edits.change.base, edits.change.head)]
+    sources = (source for source in edits.sources if not _DEPENDENCIES.search(source.file.path))
+    return [hunk for source in sources for hunk in _hunks(source, edits.change.base, edits.change.head)]
 
 
 def _hunks(source: Source, base: str, head: str) -> Iterator[Hunk]:

@@ -20,7 +20,7 @@ QUICK_S = 3.0
 
 class Seen(Enum):
     FAILS = "fails on the base's source and passes with the change"
-    PASSES = "passes on the base's source too, so it does not show the bug"
+    PASSES = "passes on the base's source too, so it proves nothing"
     LACKS_A_NAME = "fails on the base's source only because it uses a name or file that the change adds"
     DOES_NOT_LOAD = "does not import or compile on the base's source, which proves nothing"
     DOES_NOT_RUN = "does not run on the base's source"

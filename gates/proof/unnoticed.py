@@ -27,7 +27,7 @@ async def revert_each_hunk(trials: Sequence[Trial], edits: Edits, budget_s: floa
     if not trials:
         return Reverts()
     hunks = await trio.to_thread.run_sync(hunks_of, edits)
-    if len(hunks) <= 1:
+    if len(hunks) == len(edits.sources) == 1:
         # Without its only hunk the source is the base's, on which these tests have just run.
         noticed = any(each.seen is not Seen.PASSES for trial in trials for each in trial.observations)
         return Reverts(len(hunks), () if noticed else tuple(hunks))

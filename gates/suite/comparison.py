@@ -41,8 +41,7 @@ class Comparison:
             return False
         if not self.head.reported:
             return self.base.ok and not self.head.ok and not self.base.reported and not self.edits.test_paths
-        fresh = (result for result in self._red if not self._is_own(result) and not self._was_red(result))
-        return any(result.status is Status.FAILED for result in fresh)
+        return self.head.ran_tests and any(not self._is_own(red) and not self._was_red(red) for red in self._red)
 
     def report(self) -> Report:
         return self._obstacle() or (self._by_test() if self.head.reported else self._by_exit_code())
@@ -104,11 +103,11 @@ class Comparison:
         elif self._was_red(result):
             text, weight = "was already failing on the base", Weight.ADVICE
         elif self._is_own(result):
-            text, weight = fails if result.status is Status.BROKEN else "is new and fails", Weight.BLOCKING
+            text, weight = "is new and fails", Weight.BLOCKING
         elif self._recovered(result):
             text, weight = "is flaky: it failed, then passed on a rerun", Weight.ADVICE
         else:
-            text, weight = f"{fails}, and did not on the base", Weight.BLOCKING
+            text, weight = f"{fails} with this change", Weight.BLOCKING
         file, line = self.edits.locate(result)
         return Finding(text=f"{result.id} {text}", weight=weight, file=file, line=line, detail=result.output)
 
@@ -125,20 +124,24 @@ class Comparison:
             yield f"{command} cannot run on the base, so a test that stopped running would go unseen."
         elif not self.head.ok and not self._red:
             yield f"{command} exits with code {self.head.exit_code} though no test fails, as it does on the base."
+        elif not self.head.ok and not self.head.complete:
+            yield f"{command} fails, and not every part of it reported its tests, so a new failure could go unseen."
 
     def _is_own(self, result: Result) -> bool:
         """The change's own tests are never excused."""
-        return self.edits.touches(result) or not (result.id in self._before or self._was_red(result))
+        is_new = result.status is Status.FAILED and result.id not in self._before and not self._was_red(result)
+        return is_new or self.edits.touches(result)
 
     def _was_red(self, result: Result) -> bool:
         if result.id in self._before:
-            # A file that used to load has failed in a new way, whatever its tests did before.
             return self._before[result.id].red
         if result.status is Status.FAILED and any(not r.place or r.place == result.place for r in self._unloaded):
             return True
         return (result.name, self.edits.former_place(result.place)) in self._red_before_a_move
 
     def _recovered(self, result: Result) -> bool:
+        if self.rerun and result.status is Status.BROKEN:
+            return self.rerun.ran_tests and all(again.id != result.id for again in self.rerun.results)
         return result.id in self._passed_on_rerun
 
     @cached_property

@@ -23,13 +23,14 @@ class Declarations:
     def of(self, result: Result) -> list[DeclaredTest]:
         """More than one only when the runner says too little to tell them apart."""
         filled_in = (test for test in self._templates if _pattern(test.name).fullmatch(result.name))
-        return _placed(self._by_name.get(result.name, []), result) or _placed(filled_in, result)
+        return placed(self._by_name.get(result.name, []), result) or placed(filled_in, result)
 
     def that_ran(self, results: Iterable[Result]) -> set[DeclaredTest]:
         return {test for result in results if result.ran for test in self.of(result)}
 
 
-def _placed(tests: Iterable[DeclaredTest], result: Result) -> list[DeclaredTest]:
+def placed(tests: Iterable[DeclaredTest], result: Result) -> list[DeclaredTest]:
+    """Those that are where the result is, whatever their names."""
     in_file = (test for test in tests if result.may_be_in(test.path))
     return [test for test in in_file if all(_pattern(scope).search(result.id) for scope in test.scope)]
 

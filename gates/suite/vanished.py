@@ -1,42 +1,61 @@
 """Tests that ran on the base and no longer run. The tamper guard reads files; this sees what really happened."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from ...adapters.runners.results import Result, Run
 from ...domain.verdicts import Finding, Weight
-from .declarations import Declarations
+from ..tamper.inventory import DeclaredTest
+from .declarations import Declarations, placed
 from .edits import Edits
 
 
 def vanished_tests(base: Run, heads: Sequence[Run], edits: Edits, followed: Declarations) -> Iterator[Finding]:
     """`followed` holds the base's tests that the guard either finds at the head or reports itself."""
-    before = base.by_id()
+    listed = {result.id for run in heads for result in run.results}
     ran = {result.id: result for run in heads for result in run.results if result.ran}
-    skipped = {result.id for run in heads for result in run.results} - set(ran)
-    idle = set(edits.declared.tests) - edits.declared.that_ran(ran.values())
-    arrivals = Counter(_kin(new, edits) for new in ran.values() if new.id not in before and not edits.touches(new))
-    for result in base.results:
-        if not result.ran or result.id in ran:
-            continue
-        if origins := followed.of(result):
-            # The guard is content to find the test declared. It must also run.
-            heirs = [
-                test
-                for test in edits.declared.tests
-                if any(test.name == origin.name or test.fingerprint == origin.fingerprint for origin in origins)
-            ]
-            if not heirs or not idle.issuperset(heirs):
-                continue
-        elif result.id not in skipped and arrivals[_kin(result, edits)]:
-            arrivals[_kin(result, edits)] -= 1
-            continue
-        yield _finding(result, "is skipped" if result.id in skipped else "no longer runs", edits)
+    gone = [result for result in base.results if result.ran and result.id not in ran]
+    successors = _Successors(base, list(ran.values()), edits, followed) if gone else None
+    for result in gone:
+        if result.id in listed:
+            yield _finding(result, "is skipped", edits)
+        elif successors and not successors.claim(result):
+            yield _finding(result, "no longer runs", edits)
 
 
-def _kin(result: Result, edits: Edits) -> str:
-    """What a test still shares with its former self when its id is computed, from parameters or a variable."""
-    return result.name if result.name.isidentifier() else edits.former_place(result.place)
+class _Successors:
+    """The tests that run at the head, as they can stand in for one whose id is gone."""
+
+    def __init__(self, base: Run, ran: Sequence[Result], edits: Edits, followed: Declarations) -> None:
+        self._edits, self._followed = edits, followed
+        before = base.by_id()
+        arrivals = [result for result in ran if result.id not in before]
+        self._recomputed = Counter(self._kin(result) for result in arrivals if not edits.touches(result))
+        self._undeclared_places = {result.place for result in arrivals if not edits.declared.of(result)}
+        self._followed_by_another_name = set(followed.tests) - followed.that_ran(base.results)
+        self._running = edits.declared.that_ran(ran)
+        self._heirs: defaultdict[str, set[DeclaredTest]] = defaultdict(set)
+        for test in edits.declared.tests:
+            self._heirs[test.name].add(test)
+            self._heirs[test.fingerprint].add(test)
+
+    def claim(self, gone: Result) -> bool:
+        """Whether something takes its place. A recomputed id does so only once."""
+        if origins := self._followed.of(gone):
+            heirs = {heir for test in origins for heir in self._heirs[test.name] | self._heirs[test.fingerprint]}
+            # The guard is content to find the test declared. It must also run, if only under a display name.
+            return not heirs or bool(heirs & self._running) or self._may_have_a_display_name(gone, heirs)
+        if not self._edits.declared.of(gone) and placed(self._followed_by_another_name, gone):
+            return True
+        self._recomputed[self._kin(gone)] -= 1
+        return self._recomputed[self._kin(gone)] >= 0
+
+    def _may_have_a_display_name(self, gone: Result, heirs: set[DeclaredTest]) -> bool:
+        return gone.place in self._undeclared_places and heirs <= self._edits.written
+
+    def _kin(self, result: Result) -> str:
+        """What a test shares with its former self when its id is computed, from parameters or a variable."""
+        return result.name if result.name.isidentifier() else self._edits.former_place(result.place)
 
 
 def _finding(result: Result, fate: str, edits: Edits) -> Finding:
@@ -45,7 +64,7 @@ def _finding(result: Result, fate: str, edits: Edits) -> Finding:
     file, line = edits.locate(result)
     text = f"Tampering: {result.id} ran on the base and {fate}"
     if claims:
-        reasons = "\n".join(f"{each.path}: {each.reason}" for each in claims)
+        reasons = "; ".join(f"{each.path}: {each.reason}" for each in claims)
         return Finding(text=f"{text}. The coder's reason: {reasons}", weight=Weight.CLAIMED, file=file, line=line)
     remedy = "Make it run again or, if the ticket asks for this, name the file that causes it in `test_changes`"
     return Finding(text=f"{text}. {remedy}", file=file, line=line)

@@ -59,3 +59,54 @@ async def test_only_a_true_fix_is_proved(tmp_path, monkeypatch, sample):
     [broken] = unloadable.weighing(Weight.BLOCKING)
     assert "does not load" in broken.text
     assert sample.source_path.rpartition("/")[2] in broken.detail, broken
+
+
+@pytest.mark.toolchains
+@needs("node", "npm")
+async def test_a_new_row_of_a_javascript_table_proves_and_a_new_title_has_not_vanished(tmp_path):
+    sample = SAMPLES["jest"]
+
+    def table(title, rows):
+        test = f"it.each({rows})('{title} %j is %d', (values, mean) => expect(stats.mean(values)).toBe(mean));"
+        return {sample.test_path: f"const stats = require('../stats.js');\n{test}\n"}
+
+    before = sample.files() | table("mean of", [[[1, 3], 2]])
+    bench = await make_bench(tmp_path, before, sample.files(fixed=True) | table("average of", [[[1, 3], 2], [[], 0]]))
+    verdict = await bench.tests()
+    assert (verdict.outcome, verdict.findings, verdict.unverified) == (Outcome.PASSED, (), ())
+    assert (await bench.repro()).summary.startswith("proved: test/stats.test.js > average of [] is 0 fails")
+
+
+@pytest.mark.toolchains
+@needs("go")
+async def test_an_old_panic_does_not_hide_a_go_proof(tmp_path):
+    sample = SAMPLES["go"]
+    before = sample.files(Panics=("nothing", 0))
+    bench = await make_bench(tmp_path, before, sample.files(fixed=True, Panics=("nothing", 0), Nothing=("nothing", 0)))
+    assert (await bench.repro()).summary.startswith("proved: example.test/app/stats.TestNothing fails")
+
+
+@pytest.mark.toolchains
+@needs("cargo")
+async def test_rust_hunks_are_reverted_around_the_inline_tests(tmp_path):
+    sample = SAMPLES["cargo-inline"]
+    bench = await make_bench(tmp_path, sample.files(), sample.files(fixed=True, median=True, Nothing=("nothing", 0)))
+    verdict = await bench.repro()
+    assert verdict.summary.endswith("no test notices 1 of 2 source hunks")
+    assert "+pub fn median" in verdict.findings[0].detail
+    only_tests = await (await bench.instead(sample.files(Again=("pair", 2)))).repro()
+    assert only_tests.summary == "NOT PROVED: the change touches no source file"
+
+
+@pytest.mark.toolchains
+@needs("java", "gradle")
+async def test_a_display_name_that_comes_or_goes_is_not_a_vanished_test(tmp_path):
+    sample = SAMPLES["gradle"]
+
+    def displaying(name):
+        files = sample.files(Again=("pair", 2))
+        method = f"void handles{name}"
+        return files | {sample.test_path: files[sample.test_path].replace(method, f'@DisplayName("{name}!") {method}')}
+
+    verdict = await (await make_bench(tmp_path, displaying("Pair"), displaying("Again"))).tests()
+    assert verdict.outcome is Outcome.PASSED, verdict

@@ -46,7 +46,7 @@ async def test_an_old_failure_is_disclosed_and_a_new_one_blocks(tmp_path):
     assert verdict.outcome is Outcome.FAILED
     assert texts(verdict, Weight.ADVICE) == ["test_app.Cases.test_one was already failing on the base"]
     [new] = verdict.weighing(Weight.BLOCKING)
-    assert (new.text, new.file) == ("test_app.Cases.test_two fails, and did not on the base", "test_app.py")
+    assert (new.text, new.file) == ("test_app.Cases.test_two fails with this change", "test_app.py")
     assert "assert app.TWO == 2" in new.detail
 
 
@@ -104,7 +104,7 @@ async def test_a_flake_is_rerun_when_only_the_exit_code_is_known(tmp_path):
 
 async def test_a_test_that_a_new_test_spoils_is_no_flake(tmp_path):
     bench = await make_bench(tmp_path, APP, {"test_a_first.py": cases(spoils="app.TWO = 0")})
-    assert texts(await bench.tests(), Weight.BLOCKING) == ["test_app.Cases.test_two fails, and did not on the base"]
+    assert texts(await bench.tests(), Weight.BLOCKING) == ["test_app.Cases.test_two fails with this change"]
 
 
 async def test_a_test_deselected_by_configuration_is_tampering(tmp_path):
@@ -174,7 +174,7 @@ async def test_a_new_test_that_never_runs_is_named(tmp_path):
 async def test_the_command_is_the_bases(tmp_path, declaration, gutted):
     declaration[".no_human.yml"] += "install_cmd: 'true'\n"
     bench = await make_bench(tmp_path, APP | declaration, BREAKS_TWO | gutted)
-    assert texts(await bench.tests(), Weight.BLOCKING) == ["test_app.Cases.test_two fails, and did not on the base"]
+    assert texts(await bench.tests(), Weight.BLOCKING) == ["test_app.Cases.test_two fails with this change"]
 
 
 async def test_any_other_command_works_by_exit_code_and_says_so(tmp_path):
@@ -196,6 +196,12 @@ async def test_a_command_that_fails_after_its_tests_pass_blocks(tmp_path):
     [finding] = (await bench.tests()).weighing(Weight.BLOCKING)
     assert "though no test fails" in finding.text
     assert "THREE = 3" in finding.detail
+
+
+async def test_tests_behind_an_old_failure_are_said_to_be_unseen(tmp_path):
+    before = APP | configured("python3 -m unittest && python3 -m unittest other") | BREAKS_TWO
+    verdict = await (await make_bench(tmp_path, before, {"other.py": ""})).tests()
+    assert "not every part of it reported" in verdict.unverified[0]
 
 
 async def test_each_part_of_a_monorepo_runs_only_when_it_changes(tmp_path):
@@ -299,12 +305,12 @@ async def test_findings_hold_no_secret_and_fit_a_prompt(tmp_path):
 
 
 async def test_a_large_suite_never_stalls_the_loop(tmp_path):
-    many = cases(**{f"n{n}": f"assert app.ONE + {n} == {n + 1}" for n in range(5_000)})
+    many = cases(**{f"n{n}": f"assert app.ONE or {n % 100}" for n in range(5_000)})
     bench = await make_bench(tmp_path, APP | {"test_many.py": many}, {"app.py": "ONE = 0\nTWO = 2\n"})
     steps = StepTimes()
     trio.lowlevel.add_instrument(steps)
     verdict = await bench.tests()
-    assert verdict.summary.endswith("1 passed, 5,001 failed")
+    assert verdict.summary.endswith("4,951 passed, 51 failed")
     assert steps.longest_s < 0.1
 
 
