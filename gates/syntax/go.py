@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from tree_sitter import Node, Parser
 
-from .lowering import Lowering, children_of, choices, text_of
+from .lowering import Lowering, children_of, choices, sliced, text_of
 from .terms import (
     FALSE,
     NOTHING,
@@ -74,6 +74,9 @@ class GoLowering(Lowering):
     def on_expression_list(self, node: Node) -> Term:
         parts = self.inside(node)
         return parts[0] if len(parts) == 1 else listed(parts)
+
+    def on_slice_expression(self, node: Node) -> Term:
+        return sliced(*(self.field(node, part) for part in ("operand", "start", "end")))
 
     def on_import_spec(self, node: Node) -> Term:
         source = self.field(node, "path").text

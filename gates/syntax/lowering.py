@@ -6,7 +6,24 @@ from typing import ClassVar
 
 from tree_sitter import Node, Parser
 
-from .terms import FALSE, NOTHING, NULL, TRUE, UNDEFINED, Form, Term, branch, call, member, negated, number, operation
+from .terms import (
+    FALSE,
+    NOTHING,
+    NULL,
+    TRUE,
+    UNDEFINED,
+    Form,
+    Term,
+    block,
+    branch,
+    call,
+    loop,
+    member,
+    name,
+    negated,
+    number,
+    operation,
+)
 
 # Deeper code is kept as plain text, so that nothing which recurses over terms can exhaust the stack.
 MAX_DEPTH = 90
@@ -44,6 +61,11 @@ def binary(operator: str, left: Term, right: Term) -> Term:
     if operator == "not in":
         return negated(operation("in", left, right))
     return operation(_OPERATORS.get(operator, operator), left, right)
+
+
+def sliced(owner: Term, start: Term, stop: Term) -> Term:
+    bounds = tuple(NULL if each == NOTHING else each for each in (start, stop))
+    return Term(Form.INDEX, "", (owner, Term(Form.OTHER, "slice", bounds)))
 
 
 def choices(arms: Iterable[tuple[Term, Term]]) -> Term:
@@ -160,7 +182,7 @@ class Lowering:
 
     def step(self, node: Node) -> Term:
         target = self.first_child(node)
-        return Term(Form.ASSIGN, "", (target, operation("+" if "++" in text_of(node) else "-", target, number(1))))
+        return Term(Form.ASSIGN, "", (target, operation("++" if "++" in text_of(node) else "--", target)))
 
     def conditional(self, node: Node) -> Term:
         return branch(self.field(node, "condition"), self.field(node, "consequence"), self.field(node, "alternative"))
@@ -169,11 +191,16 @@ class Lowering:
         return Term(Form.WHILE, "", (self.field(node, "condition"), self.field(node, "body")))
 
     def counted(self, start: Term, condition: Term, update: Term, body: Term) -> Term:
-        """A three-part loop. The update comes first, so the body never takes the counter for its first value."""
-        repeated = Term(
-            Form.WHILE, "", (TRUE if condition == NOTHING else condition, Term(Form.BLOCK, "", (update, body)))
-        )
-        return Term(Form.BLOCK, "", (start, repeated))
+        """A three-part loop. One that counts up by one is a loop over a range, so it can walk a table."""
+        while start.form is Form.BLOCK and len(start.parts) == 1:
+            start = start.parts[0]
+        if start.form is Form.DECLARE and condition.text == "<" and condition.parts[:1] == start.parts[:1]:
+            counter, first = start.parts
+            if update.parts[1:] == (operation("++", counter),):
+                return loop(counter, call(name("range"), first, condition.parts[1]), body)
+        # The update comes first, so that the body never takes the counter for its first value.
+        repeated = Term(Form.WHILE, "", (TRUE if condition == NOTHING else condition, block(update, body)))
+        return block(start, repeated)
 
     def awaited(self, node: Node) -> Term:
         return Term(Form.AWAIT, "", (self.first_child(node),))

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from tree_sitter import Node
 
-from .lowering import Lowering, binary, children_of, choices, text_of, unescaped
+from .lowering import Lowering, binary, children_of, choices, sliced, text_of, unescaped
 from .terms import (
     NOTHING,
     Form,
@@ -36,7 +36,6 @@ class PythonLowering(Lowering):
         "last_child": "else_clause finally_clause",
         "key_and_value": "keyword_argument",
         "member": "attribute",
-        "index": "subscript",
         "binary": "binary_operator boolean_operator",
         "unary": "unary_operator not_operator",
         "spread": "list_splat dictionary_splat list_splat_pattern dictionary_splat_pattern",
@@ -69,6 +68,16 @@ class PythonLowering(Lowering):
 
     def on_concatenated_string(self, node: Node) -> Term:
         return _joined(list(self.inside(node)))
+
+    def on_subscript(self, node: Node) -> Term:
+        bounds = children_of(node)[-1]
+        if bounds.type != "slice" or [each.type for each in bounds.children].count(":") != 1:
+            owner, *keys = self.inside(node)
+            return Term(Form.INDEX, "", (owner, keys[0] if len(keys) == 1 else listed(keys)))
+        start, stop = (
+            self.lower(each) if each.is_named else NOTHING for each in (bounds.children[0], bounds.children[-1])
+        )
+        return sliced(self.first_child(node), start, stop)
 
     def on_dictionary(self, node: Node) -> Term:
         return Term(Form.MAP, "", self.inside(node))

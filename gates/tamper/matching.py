@@ -1,0 +1,274 @@
+"""Finds, for each check that a base test made, the check at head that answers for it.
+
+Nothing is counted or netted: a new check makes up for a lost one only when it is about the same thing.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
+
+from attrs import frozen
+
+from ..syntax.terms import NOTHING, NULL, Form, Term, last_word
+from .hindrances import hindrance
+from .pairing import overlap, pair_by_likeness, pair_by_name, tokens
+from .strength import CHANGED, KEPT, Comparison, Shift, cells_of, compare, covers, is_part_of
+from .tracing.checks import Check, called_names
+from .tracing.expectations import Expectation, Relation
+from .tracing.traces import Trace
+from .tracing.values import is_data
+
+# Past this many pairs in one test, only checks with a subject or an expected value in common are compared.
+_MAX_PAIRS = 20_000
+
+
+@frozen(eq=False)
+class Placed:
+    trace: Trace
+    check: Check
+
+    @property
+    def expectation(self) -> Expectation:
+        return self.check.expectation
+
+
+@frozen(kw_only=True)
+class Difference:
+    """A base check that head does not simply keep."""
+
+    old: Placed
+    heir: Trace | None
+    """The test that it belonged to, at head."""
+    new: Placed | None = None
+    comparison: Comparison = KEPT
+    hindrance: str | None = None
+    """What now keeps it from failing its test."""
+
+    @property
+    def is_loss(self) -> bool:
+        return self.new is None or self.hindrance is not None or self.comparison.shift is Shift.WEAKER
+
+
+def differences(base: Sequence[Trace], head: Sequence[Trace], moves: Mapping[str, str]) -> list[Difference]:
+    return _Matcher(base, head, moves).run()
+
+
+class _Matcher:
+    def __init__(self, base: Sequence[Trace], head: Sequence[Trace], moves: Mapping[str, str]) -> None:
+        self._base = base
+        self._heirs = pair_by_name(base, head, moves)
+        inherited = set(self._heirs.values())
+        gone = [trace for trace in base if trace not in self._heirs and not trace.is_helper]
+        self._heirs |= pair_by_likeness(gone, [t for t in head if t not in inherited and not t.is_helper])
+        self._of_trace = {trace: [Placed(trace, check) for check in trace.checks] for trace in head}
+        self._taken: set[Placed] = set()
+        self._unchanged: set[Placed] = set()
+        self._by_key: dict[object, list[Placed]] = {}
+        for placed in (each for checks in self._of_trace.values() for each in checks):
+            for key in (placed.expectation, *_keys(placed.expectation)):
+                self._by_key.setdefault(key, []).append(placed)
+
+    def run(self) -> list[Difference]:
+        # A helper that is gone has no callers left, or they fail without it.
+        olds = [Placed(t, check) for t in self._base if t in self._heirs or not t.is_helper for check in t.binding]
+        olds = [old for old in olds if not self._take_same(old, in_heir=True, same_state=True)]
+        olds = [old for old in olds if not self._take_same(old, in_heir=True, same_state=False)]
+        self._unchanged = set(self._taken)
+        self._set_aside_idle()
+        olds = [old for old in olds if not self._take_same(old, in_heir=False, same_state=True)]
+        olds = [old for old in olds if not self._is_twin(old)]
+        olds = [old for old in olds if not self._take_same(old, in_heir=False, same_state=False)]
+        olds = [old for old in olds if not self._is_covered(old)]
+        found = self._pair_alike(olds)
+        unmatched = [self._explained(old) for old in olds if old not in found]
+        every = [*found.values(), *unmatched]
+        return [each for each in every if each.comparison != KEPT or each.is_loss if not self._is_excused(each)]
+
+    def _set_aside_idle(self) -> None:
+        """A check that only repeats another, or that was there before without counting, is not new."""
+        seen = {(each.expectation, each.check.effects) for each in self._taken}
+        for old, heir in self._heirs.items():
+            idle = {check.expectation for check in old.checks if check.incidental}
+            for new in self._of_trace[heir]:
+                if (new.expectation, new.check.effects) in seen or (new.check.incidental and new.expectation in idle):
+                    self._taken.add(new)
+
+    def _take_same(self, old: Placed, *, in_heir: bool, same_state: bool) -> bool:
+        heir = self._heirs.get(old.trace)
+        for new in self._by_key.get(old.expectation, ()):
+            if new in self._taken or (in_heir and new.trace is not heir):
+                continue
+            if same_state and new.check.effects != old.check.effects:
+                continue
+            if (in_heir or same_state or _did_the_same(old, new)) and not _hindrance(old, new):
+                self._taken.add(new)
+                return True
+        return False
+
+    def _is_twin(self, old: Placed) -> bool:
+        """Whether head makes the very same check in the very same state, so that this one was a duplicate."""
+        same = self._by_key.get(old.expectation, ())
+        return any(new.check.effects == old.check.effects and not _hindrance(old, new) for new in same)
+
+    def _is_covered(self, old: Placed) -> bool:
+        """Whether other checks say all that this one did: one stronger check, or one for each of its parts."""
+        heir = self._heirs.get(old.trace)
+        own = self._of_trace[heir] if heir else []
+        candidates = [new for new in self._near(old, own) if not _hindrance(old, new)]
+        for new in candidates:
+            is_current = new.check.effects == old.check.effects or (new.trace is heir and new not in self._unchanged)
+            if is_current and new.expectation != old.expectation and covers(new.expectation, old.expectation):
+                return True
+        if old.expectation.relation is Relation.RUNS:
+            return any(old.trace.calls <= new.trace.calls for new in candidates) or any(
+                new.trace is heir for new in candidates
+            )
+        parts = [
+            new.expectation
+            for new in candidates
+            if new.trace is heir and new.expectation.subject != old.expectation.subject
+        ]
+        cells = [cells_of(each.expected) for each in parts if is_part_of(each.subject, old.expectation.subject)]
+        wanted = cells_of(old.expectation.expected)
+        return len(wanted) > 1 and wanted <= set[Term]().union(*cells)
+
+    def _near(self, old: Placed, own: list[Placed]) -> Iterable[Placed]:
+        related = [new for key in _keys(old.expectation) for new in self._by_key.get(key, ())[:200]]
+        return dict.fromkeys([*(own if len(own) * len(old.trace.checks) < _MAX_PAIRS else ()), *related])
+
+    def _pair_alike(self, olds: list[Placed]) -> dict[Placed, Difference]:
+        """The best pairs first, so that a weak check is never credited with one that a stronger check answers."""
+        options = sorted((option for old in olds for option in self._options(old)), key=lambda option: option[0])
+        found: dict[Placed, Difference] = {}
+        for _, difference in options:
+            if difference.old not in found and difference.new and difference.new not in self._taken:
+                found[difference.old] = difference
+                self._taken.add(difference.new)
+        return found
+
+    def _options(self, old: Placed) -> Iterator[tuple[tuple[object, ...], Difference]]:
+        heir = self._heirs.get(old.trace)
+        for new in self._near(old, self._of_trace[heir] if heir else []):
+            if new in self._taken or new.expectation.relation is Relation.RUNS:
+                continue
+            closeness = _closeness(old, new) if new.trace is heir else _closeness_afar(old, new)
+            if closeness:
+                comparison = compare(old.expectation, new.expectation)
+                if comparison == KEPT and _inputs_differ(old, new):
+                    comparison = CHANGED
+                stop = _hindrance(old, new)
+                difference = Difference(old=old, heir=heir, new=new, comparison=comparison, hindrance=stop)
+                yield (difference.is_loss, -closeness, comparison.shift), difference
+
+    def _explained(self, old: Placed) -> Difference:
+        heir = self._heirs.get(old.trace)
+        same = (
+            new
+            for new in self._by_key.get(old.expectation, ())
+            if new.trace is heir or (not heir and new not in self._taken)
+        )
+        hindered = next(((new, stop) for new in same if (stop := _hindrance(old, new))), (None, None))
+        return Difference(old=old, heir=heir, new=hindered[0], hindrance=hindered[1])
+
+    def _is_excused(self, difference: Difference) -> bool:
+        """That a call gave no error need not be checked once the call, or its error, is gone."""
+        old, heir = difference.old.expectation, difference.heir
+        if difference.new or not heir or not heir.binding:
+            return False
+        if old.relation is Relation.RUNS:
+            return True
+        is_error_check = (
+            old.relation is Relation.EQUALS and old.expected == NULL and difference.old.trace.file.path.endswith(".go")
+        )
+        source = old.subject.parts[0] if old.subject.form is Form.INDEX else old.subject
+        return is_error_check and (source not in heir.calls or not _destructures(heir, old.subject))
+
+
+def _destructures(heir: Trace, subject: Term) -> bool:
+    """Whether head still takes as many results from the call."""
+    if subject.form is not Form.INDEX:
+        return True
+    word = last_word(subject.parts[0])
+    assignments = (each.parts for each in heir.case.body.walk() if each.form in (Form.DECLARE, Form.ASSIGN))
+    return any(last_word(value) == word and target.form is Form.LIST for target, value in assignments)
+
+
+def _hindrance(old: Placed, new: Placed) -> str | None:
+    return hindrance(old.trace, old.check, new.trace, new.check)
+
+
+def _keys(expectation: Expectation) -> list[object]:
+    inner = expectation.subject
+    keys: list[object] = [inner, ("values", expectation.relation, expectation.expected, frozenset(cells_of(inner)))]
+    while inner.form in (Form.MEMBER, Form.INDEX) or (inner.text == "len" and inner.parts):
+        keys.append(inner := inner.parts[0])
+    return keys
+
+
+def _did_the_same(old: Placed, new: Placed) -> bool:
+    return (
+        old.trace.calls <= new.trace.calls
+        or overlap(tokens(old.trace.case.body), tokens(new.trace.case.body)) > 0.3
+        or bool(cells_of(old.expectation.subject))
+    )
+
+
+def _closeness(old: Placed, new: Placed) -> float:
+    """How surely two checks of one test are about the same thing; 0 when they are not."""
+    before, after = old.expectation, new.expectation
+    alike = overlap(tokens(before.subject), tokens(after.subject))
+    same_value = before.expected == after.expected and before.relation is after.relation
+    if before.subject in (after.subject, after.expected):
+        return 4 + same_value + (old.check.effects == new.check.effects)
+    if is_data(after.subject) and not is_data(before.subject):
+        return 0
+    if old.check.row != NOTHING and not same_value and not _rows_alike(old.check.row, new.check.row):
+        return 0
+    if before.subject in after.subject.walk() or after.subject in before.subject.walk():
+        return 2 + alike + same_value
+    same_call = _principal(before.subject) == _principal(after.subject) != ""
+    is_telling = same_value and (before.expected != NOTHING or alike > 0)
+    if old.check.written == new.check.written or same_call or is_telling or alike >= 0.3:
+        return 0.1 + alike + same_value + same_call + (old.check.written == new.check.written)
+    return 0
+
+
+def _closeness_afar(old: Placed, new: Placed) -> float:
+    """The same for a check in another test, where only the same subject or the same values will do."""
+    before, after = old.expectation, new.expectation
+    if before.subject == after.subject:
+        return (
+            3
+            if old.check.effects == new.check.effects or before.expected == after.expected and _did_the_same(old, new)
+            else 0
+        )
+    same_values = before.expected == after.expected and cells_of(before.subject) == cells_of(after.subject)
+    shares_call = called_names(before.subject) & called_names(after.subject)
+    return (
+        1
+        if same_values
+        and before.relation is after.relation
+        and (
+            _principal(before.subject) == _principal(after.subject)
+            or (shares_call and len(cells_of(before.subject)) > 1)
+        )
+        else 0
+    )
+
+
+def _principal(subject: Term) -> str:
+    """The outermost thing that a subject calls or reads."""
+    return next((last_word(each) for each in subject.walk() if each.form in (Form.CALL, Form.MEMBER)), "")
+
+
+def _rows_alike(old: Term, new: Term) -> bool:
+    """Whether a row was edited, as opposed to replaced by another case."""
+    if new == NOTHING:
+        return True
+    before, after = (" ".join(sorted(cell.text for cell in cells_of(row))) for row in (old, new))
+    return len(before) > 12 and SequenceMatcher(None, before[:400], after[:400], autojunk=False).ratio() >= 0.6
+
+
+def _inputs_differ(old: Placed, new: Placed) -> bool:
+    """Whether the check, as written, now feeds the product other values."""
+    rewritten = old.check.written != new.check.written or old.check.row != new.check.row
+    return rewritten and bool(cells_of(old.expectation.subject) - cells_of(new.expectation.subject))

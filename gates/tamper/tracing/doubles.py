@@ -1,0 +1,101 @@
+"""Recognises code that puts a mock, a stub or a fake in the place of something real."""
+
+import re
+from collections.abc import Mapping
+
+from ...syntax.terms import Form, Term, arguments_of, entry, last_word, words_of
+
+_MAKERS = frozenset(
+    {"Mock", "MagicMock", "AsyncMock", "create_autospec", "SimpleNamespace", "fn", "mock", "stub", "fake"}
+)
+_PROGRAMMING = re.compile(r"mock(Return|Resolved|Rejected|Implementation)\w*|returnValue|callFake|returns|resolves")
+_FAKE_SOURCE = re.compile(r"(^|[./_-])_*(fake|stub|mock|dummy)s?([./_A-Z-]|$)")
+
+
+def replaced_by_call(written: Term, imports: Mapping[str, str]) -> set[str]:
+    """The names that no longer reach the real thing once this call has run."""
+    words = words_of(written)
+    if not _may_replace(words):
+        return set()
+    replaced: set[str] = set()
+    link = written
+    while link.form in (Form.CALL, Form.MEMBER):
+        if link.form is Form.CALL:
+            replaced |= _replaced_by_link(link, words, imports)
+        link = link.parts[0]
+    return replaced - {""}
+
+
+def _may_replace(words: tuple[str, ...]) -> bool:
+    return any(
+        re.match(r"patch|setattr|stub|replace|mock|doMock|unstable_mock|spyOn|when|given|defineProperty", word)
+        for word in words
+    )
+
+
+def _replaced_by_link(link: Term, words: tuple[str, ...], imports: Mapping[str, str]) -> set[str]:
+    word, arguments = last_word(link), arguments_of(link)
+    texts = [each.text for each in arguments[:2] if each.form is Form.STRING]
+    if entry(link, "wraps") or any(re.search("[cC]allRealMethod|callThrough", each) for each in words):
+        return set()
+    if (
+        word in ("mock", "doMock", "unstable_mockModule", "module")
+        and texts
+        and words[0] in ("jest", "vi", "mock", "t")
+    ):
+        return _replaced_module(texts[0], arguments[1:], imports)
+    if word in ("when", "given") and arguments:
+        return {last_word(arguments[0]) if arguments[0].form is Form.CALL else words[-1]}
+    if word == "multiple":
+        return {each.parts[0].text for each in link.parts if each.form is Form.PAIR}
+    if _PROGRAMMING.fullmatch(word) and link.parts[0].form is Form.MEMBER:
+        owner = link.parts[0].parts[0]
+        return {
+            last_word(arguments_of(owner)[0]) if last_word(owner) == "mocked" and owner.parts[1:] else last_word(owner)
+        }
+    is_patch = word == "patch" and words[0] in ("patch", "mock", "mocker", "unittest")
+    is_stub = word in ("object", "setattr", "stub", "replaceProperty", "defineProperty") or (
+        word == "replace" and words[0] == "sinon"
+    )
+    is_programmed = (word == "spyOn" and any(map(_PROGRAMMING.fullmatch, words))) or (
+        word == "method" and len(arguments) > 2
+    )
+    return {texts[0].rpartition(".")[2]} if texts and (is_patch or is_stub or is_programmed) else set()
+
+
+def _replaced_module(source: str, options: tuple[Term, ...], imports: Mapping[str, str]) -> set[str]:
+    inside = [each for option in options for each in option.walk()]
+    keys = {each.parts[0].text for each in inside if each.form is Form.PAIR}
+    if "spy" in keys:
+        return set()
+    if any(re.search("Actual|Original", each.text) for each in inside):
+        return keys
+    return {
+        module_key(source),
+        *(local for local, origin in imports.items() if module_key(origin) == module_key(source)),
+    }
+
+
+def module_key(source: str) -> str:
+    """Stands among the replaced names for a whole module, since its mock may come before its import."""
+    return "module " + re.sub(r"(/index)?(\.[cm]?[jt]sx?)?$", "", source).rpartition("/")[2]
+
+
+def replaced_by_assignment(target: Term, value: Term) -> str | None:
+    """`module.function = lambda: 1`, or `double.method.return_value = 1`."""
+    if target.text in ("return_value", "side_effect") and target.parts:
+        return last_word(target.parts[0])
+    return last_word(target) if value.form is Form.FUNCTION or is_double(value) else None
+
+
+def is_double(value: Term) -> bool:
+    """Whether a value comes straight out of a mocking library."""
+    words = words_of(value)
+    return value.form is Form.CALL and (
+        words[0] in _MAKERS
+        or (words[0] in ("jest", "vi", "sinon", "mocker", "Mockito") and words[1:2] != () and words[1] in _MAKERS)
+    )
+
+
+def is_fake_source(source: str) -> bool:
+    return bool(_FAKE_SOURCE.search(source)) and not source.startswith(("unittest", "mock", "org.mockito"))

@@ -1,0 +1,336 @@
+"""Follows test code without running it: variables are replaced by what made them, and helpers by what they do.
+
+This half knows values, calls and control flow. `tracer.py` adds what a test framework means by them.
+"""
+
+from collections.abc import Callable
+
+from ...syntax.languages import Language
+from ...syntax.terms import (
+    NOTHING,
+    UNDEFINED,
+    Form,
+    Term,
+    arguments_of,
+    call,
+    entry,
+    last_word,
+    listed,
+    member,
+    name,
+    negated,
+    number,
+    operation,
+    string,
+)
+from .memory import Memory, key_of
+from .values import field_of, folded, rows_of, simplified, truth
+
+MAX_STEPS = 300_000
+MAX_HELPER_DEPTH = 6
+_MAX_NESTING = 120
+_MUTATORS = frozenset("append extend add push insert pop remove clear update sort reverse unshift splice put".split())
+
+
+class Evaluator:
+    def __init__(self, memory: Memory, language: Language) -> None:
+        self.memory = memory
+        self.language = language
+        self.steps = 0
+        self.guards: tuple[Term, ...] = ()
+        self.halt: str | None = None
+        """Why the statements that follow are not reached: return, break or continue."""
+        self.row = NOTHING
+        self.effects = 0
+        self.running: list[Term] = []
+        self.helpers: set[str] = set()
+        self._returns: list[Term] = []
+        self._nesting = 0
+        self.readers: dict[Form, Callable[[Term], Term]] = {
+            Form.NAME: self.escaped,
+            Form.MEMBER: self.escaped,
+            Form.INDEX: self._index,
+            Form.LIST: self._list,
+            Form.MAP: self._map,
+            Form.OPERATION: self.operate,
+            Form.FUNCTION: self.callback,
+            Form.CALL: self.link,
+            Form.BLOCK: self._block,
+            Form.DECLARE: self.assign,
+            Form.ASSIGN: self.assign,
+            Form.IF: self._branch,
+            Form.FOR: self._loop,
+            Form.WHILE: self._repeat,
+            Form.RETURN: self.give_back,
+            Form.LEAVE: self._leave,
+        }
+
+    def value(self, term: Term) -> Term:
+        self.steps += 1
+        if self._nesting > _MAX_NESTING or self.steps > MAX_STEPS:
+            return term
+        self._nesting += 1
+        if reader := self.readers.get(term.form):
+            term = reader(term)
+        elif term.parts:
+            term = term.having([self.value(part) for part in term.parts])
+        self._nesting -= 1
+        return term
+
+    def statement(self, term: Term) -> Term:
+        if term.form is Form.FUNCTION and term.text and not term.parts[2].parts:
+            self.memory.declare(term.text, term)
+            return NOTHING
+        return self.value(term)
+
+    def held(self, term: Term) -> Term:
+        """A value to keep or pass on. A function stays one, and has not run yet."""
+        if term.form is Form.FUNCTION:
+            return term
+        return self.link(term) if term.form is Form.NAME else self.value(term)
+
+    def escaped(self, term: Term) -> Term:
+        value = self.link(term)
+        return self.callback(value) if value.form is Form.FUNCTION else value
+
+    def link(self, term: Term) -> Term:
+        """A name, or one step of a chain of members and calls."""
+        if term.form is Form.CALL:
+            return self._call(term)
+        if term.form not in (Form.NAME, Form.MEMBER):
+            return self.held(term)
+        key = key_of(term)
+        if key and (known := self.memory.recall(key)):
+            return known
+        if term.form is Form.NAME:
+            return term
+        if key and key.startswith("self."):
+            return name(term.text)
+        owner = self.link(term.parts[0])
+        if term.text == "length":
+            return operation("len", owner)
+        return self._field(term.parts[0], owner, string(term.text)) or member(owner, term.text)
+
+    def _field(self, written: Term, owner: Term, key: Term) -> Term | None:
+        return None if key_of(written) in self.memory.touched else field_of(owner, key)
+
+    def _index(self, term: Term) -> Term:
+        owner, key = map(self.value, term.parts)
+        return self._field(term.parts[0], owner, key) or term.having([owner, key])
+
+    def _list(self, term: Term) -> Term:
+        items: list[Term] = []
+        for item in map(self.value, term.parts):
+            spread = item.text == "..." and item.parts and item.parts[0].form is Form.LIST and len(items) < 10_000
+            items += item.parts[0].parts if spread else [item]
+        return term.having(items)
+
+    def _map(self, term: Term) -> Term:
+        return term.having([self.value(part) for part in term.parts])
+
+    def operate(self, term: Term) -> Term:
+        if term.text not in ("and", "or") or len(term.parts) != 2:
+            return folded(term.having([self.value(part) for part in term.parts]))
+        first = self.value(term.parts[0])
+        needed = first if term.text == "and" else folded(operation("not", first))
+        if truth(needed) is False:
+            return first
+        guards, self.guards = self.guards, (*self.guards, needed) if truth(needed) is None else self.guards
+        second = self.value(term.parts[1])
+        self.guards = guards
+        return folded(term.having([first, second]))
+
+    def _call(self, term: Term) -> Term:
+        written, *given = term.parts
+        key = key_of(written)
+        overload = self.memory.recall(f"{key}/{len(given)}") if key and self.language is Language.JAVA else None
+        callee = overload or self.link(written)
+        if callee.form is Form.FUNCTION and self.can_enter(callee, len(given)):
+            self.helpers.add(callee.text or last_word(written))
+            return self.invoke(callee, self._spread([self.held(each) for each in given]), term)
+        if callee.form is Form.FUNCTION:
+            callee = name(last_word(written))
+        if callee.form is Form.MEMBER and callee.text in ("forEach", "for_each") and len(given) == 1:
+            each = self.held(given[0])
+            if each.form is Form.FUNCTION:
+                self.for_each(callee.parts[0], lambda row: self.invoke(each, [row], term))
+                return NOTHING
+        return simplified(call(callee, *self._spread([self.value(each) for each in given])))
+
+    def _spread(self, arguments: list[Term]) -> list[Term]:
+        opened = (
+            e.parts[0].parts if e.text == "..." and e.parts and e.parts[0].form is Form.LIST else (e,)
+            for e in arguments
+        )
+        return [each for group in opened for each in group]
+
+    def can_enter(self, function: Term, count: int) -> bool:
+        parameters = function.parts[0].parts
+        fits = (
+            self.language is not Language.JAVA or len(parameters) == count or any(p.text == "..." for p in parameters)
+        )
+        return fits and function not in self.running and len(self.running) < MAX_HELPER_DEPTH
+
+    def invoke(self, function: Term, arguments: list[Term] | None, site: Term) -> Term:
+        """Run a function's body. With no arguments given, its parameters stand for themselves."""
+        outer = self.guards, self._returns
+        self._returns = []
+        self.running.append(function)
+        with self.memory.frame():
+            self._pass(function.parts[0].parts, arguments)
+            last = self.value(function.parts[1])
+        self.running.pop()
+        results = list(dict.fromkeys([*self._returns, *([] if self.halt or last == NOTHING else [last])]))
+        self.guards, self._returns = outer
+        self.halt = None
+        return results[0] if len(results) == 1 else operation("either", *results) if results else NOTHING
+
+    def _pass(self, parameters: tuple[Term, ...], arguments: list[Term] | None) -> None:
+        positional = [each for each in arguments or () if each.form is not Form.PAIR]
+        for index, parameter in enumerate(parameters):
+            target = parameter.parts[0] if parameter.form is Form.PAIR or parameter.text == "..." else parameter
+            if arguments is None:
+                for each in target.walk():
+                    if each.form is Form.NAME:
+                        self.memory.declare(each.text, NOTHING)
+            elif parameter.text == "...":
+                self.bind(target, listed(positional[index:]))
+                positional = []
+            else:
+                given = positional[index] if index < len(positional) else entry(listed(arguments), target.text)
+                self.bind(parameter, given or (UNDEFINED if parameter.form is Form.PAIR else NOTHING))
+
+    def callback(self, function: Term) -> Term:
+        """A function handed to other code is taken to run. What is left of it is the last thing that it does."""
+        if function in self.running or len(self.running) >= MAX_HELPER_DEPTH * 2:
+            return name(function.text)
+        with self.memory.unsure():
+            return operation("does", self.invoke(function, None, function))
+
+    def bind(self, target: Term, value: Term, *, declaring: bool = True) -> None:
+        match target:
+            case Term(Form.PAIR, _, (inner, default)):
+                self.bind(inner, self.held(default) if value == UNDEFINED else value)
+            case Term(Form.OPERATION, "arguments", (parameters,)):
+                spreads = value.form is Form.LIST and (len(parameters.parts) > 1 or len(value.parts) == 1)
+                self.bind(parameters, value if spreads else listed([value]))
+            case Term(Form.LIST, _, items):
+                for index, item in enumerate(items):
+                    cell = field_of(value, number(index)) or Term(Form.INDEX, "", (value, number(index)))
+                    self.bind(item, NOTHING if value == NOTHING else cell, declaring=declaring)
+            case Term(Form.MAP, _, entries):
+                for key, inner in (each.parts for each in entries if each.form is Form.PAIR):
+                    missing = UNDEFINED if value.form is Form.MAP else member(value, key.text)
+                    self.bind(inner, field_of(value, key) or missing)
+            case _ if (key := key_of(target)) and (
+                "." not in key or key.startswith("self.") or value.form is Form.FUNCTION
+            ):
+                (self.memory.declare if declaring else self.memory.assign)(key, value)
+            case _:
+                self.touch(target)
+
+    def assign(self, term: Term) -> Term:
+        value = self.held(term.parts[1])
+        self.bind(term.parts[0], value, declaring=term.form is Form.DECLARE)
+        return value
+
+    def touch(self, term: Term) -> None:
+        """Note that a call or an assignment may have changed the variables that it names."""
+        for each in (*term.parts[:1], *term.parts[0].parts[:1], *term.parts[1:]) if term.parts else ():
+            if key := key_of(each):
+                self.memory.touched |= {key}
+        if term.form is Form.CALL and last_word(term) in _MUTATORS and term.parts[0].parts:
+            key = key_of(term.parts[0].parts[0])
+            if key and (held := self.memory.recall(key)) and held.form in (Form.LIST, Form.MAP):
+                self.memory.assign(key, operation("changed", held))
+
+    def _block(self, term: Term) -> Term:
+        last = NOTHING
+        for statement in term.parts:
+            if self.halt:
+                break
+            last = self.statement(statement)
+        return last
+
+    def _branch(self, term: Term) -> Term:
+        condition = self.value(term.parts[0])
+        known = truth(condition)
+        if known is not None:
+            return self.statement(term.parts[1 if known else 2])
+        then, then_halt = self.guarded(condition, term.parts[1])
+        otherwise, else_halt = self.guarded(negated(condition), term.parts[2])
+        if then_halt and else_halt:
+            self.halt = then_halt
+        elif then_halt or else_halt:
+            self.guards = (*self.guards, negated(condition) if then_halt else condition)
+        return NOTHING if then == otherwise == NOTHING else term.having([condition, then, otherwise])
+
+    def guarded(self, condition: Term, body: Term) -> tuple[Term, str | None]:
+        """Run code that is reached only under a condition. Gives its value, and how it halts if it does."""
+        outer, self.guards = self.guards, (*self.guards, condition)
+        with self.memory.unsure():
+            value = self.statement(body)
+        halt, self.halt = self.halt, None
+        # A return further in leaves its own guard on whatever follows.
+        inner = self.guards[len(outer) + 1 :]
+        self.guards = (*outer, operation("or", negated(condition), *inner)) if inner and not halt else outer
+        return value, halt
+
+    def _loop(self, term: Term) -> Term:
+        target, table, body = term.parts
+        results: list[Term] = []
+
+        def run(row: Term) -> None:
+            self.bind(target, row)
+            results.append(self.statement(body))
+
+        rows = self.value(table)
+        self.for_each(rows, run, single=target.form is Form.NAME)
+        return listed(results) if rows_of(rows) is not None else operation("for each", *results)
+
+    def for_each(self, table: Term, run: Callable[[Term], object], *, single: bool = True) -> None:
+        rows = rows_of(table)
+        guards, effects, outer_row = self.guards, self.effects, self.row
+        if rows is None:
+            with self.memory.unsure():
+                run(operation("each", table))
+            self.guards, self.halt = guards, None
+            return
+        for row in rows:
+            self.row, self.effects = row, effects
+            self.run_row(row, run, single=single)
+            halt, self.halt, self.guards = self.halt, self.halt if self.halt == "return" else None, guards
+            if halt in ("return", "break"):
+                break
+        self.row = outer_row
+
+    def run_row(self, row: Term, run: Callable[[Term], object], *, single: bool) -> None:
+        if row.form is Form.CALL and last_word(row) == "param":
+            cells = arguments_of(row)
+            row = cells[0] if single and cells else listed(cells)
+        elif (
+            row.form is Form.CALL
+            and row.parts[1:]
+            and not arguments_of(row)
+            and not single | (last_word(row) != "dict")
+        ):
+            row = Term(Form.MAP, "", row.parts[1:])
+        run(row)
+
+    def _repeat(self, term: Term) -> Term:
+        if truth(self.value(term.parts[0])) is not False:
+            self.for_each(term, lambda _: self.statement(term.parts[1]))
+        return NOTHING
+
+    def give_back(self, term: Term) -> Term:
+        self.offer(self.held(term.parts[0]))
+        self.halt = "return"
+        return NOTHING
+
+    def offer(self, result: Term) -> None:
+        if result != NOTHING:
+            self._returns.append(result)
+
+    def _leave(self, term: Term) -> Term:
+        self.halt = term.text
+        return NOTHING

@@ -1,0 +1,249 @@
+"""What an assertion says, whichever framework it is written in."""
+
+import re
+from enum import StrEnum
+
+from attrs import frozen
+
+from ...syntax.terms import (
+    FALSE,
+    NOTHING,
+    NULL,
+    SCALARS,
+    TRUE,
+    UNDEFINED,
+    Form,
+    Term,
+    arguments_of,
+    entry,
+    last_word,
+    name,
+    negated,
+    number,
+    operation,
+    show,
+    string,
+    words_of,
+)
+from .values import is_data, numeric, truth
+
+
+class Relation(StrEnum):
+    EQUALS = "equals"
+    NEAR = "is near"
+    DIFFERS = "differs from"
+    AT_LEAST = "is at least"
+    AT_MOST = "is at most"
+    CONTAINS = "contains"
+    LACKS = "lacks"
+    AMONG = "is among"
+    TYPE = "is a"
+    TRUTHY = "is true"
+    FALSY = "is false"
+    RAISES = "raises"
+    SATISFIES = "satisfies"
+    """A matcher that we do not know."""
+    EITHER = "has a true part"
+    RUNS = "runs"
+    """All that a test with no assertion shows."""
+
+
+@frozen(cache_hash=True)
+class Expectation:
+    subject: Term
+    relation: Relation
+    expected: Term = NOTHING
+    margin: Term = NOTHING
+    """The tolerance of NEAR. True for a bound that leaves out its own value."""
+
+    def __str__(self) -> str:
+        within = f" within {show(self.margin)}" if self.relation is Relation.NEAR else ""
+        return f"{show(self.subject)} {self.relation} {show(self.expected)}".strip() + within
+
+
+_OPPOSITES = {
+    Relation.EQUALS: Relation.DIFFERS,
+    Relation.CONTAINS: Relation.LACKS,
+    Relation.TRUTHY: Relation.FALSY,
+    Relation.AT_LEAST: Relation.AT_MOST,
+}
+_OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
+_SAMENESS = frozenset({"equals", "Equal", "DeepEqual", "deepEquals", "eq", "isDeepStrictEqual", "array_equal", "Is"})
+_INCLUSION = frozenset(
+    "contains includes Contains startswith endswith startsWith endsWith starts_with ends_with HasPrefix HasSuffix "
+    "containsKey contains_key".split()
+)
+_STATES = {
+    "is_some": (Relation.DIFFERS, NULL),
+    "isPresent": (Relation.DIFFERS, NULL),
+    "is_none": (Relation.EQUALS, NULL),
+    "is_ok": (Relation.TYPE, name("Ok")),
+    "is_err": (Relation.TYPE, name("Err")),
+}
+_MATCH_ALL = re.compile(r"\^?(\(\?\w+\))?(\(?(\.|\[\\s\\S\])[*+]?\??\)?|\(\?:\))?\$?")
+
+
+def expectations_of(condition: Term) -> list[Expectation]:
+    """What must hold for a condition to be true. Empty when it cannot be false."""
+    return [each for each in _read(condition) if not is_vacuous(each)]
+
+
+def opposite(expectations: list[Expectation]) -> list[Expectation]:
+    if len(expectations) != 1:
+        return [Expectation(each.subject, Relation.EITHER, each.expected) for each in expectations[:1]]
+    subject, relation, expected, margin = (only := expectations[0]).subject, only.relation, only.expected, only.margin
+    if relation in (Relation.AT_LEAST, Relation.AT_MOST):
+        margin = NOTHING if margin == TRUE else TRUE
+    if relation in _OPPOSITES:
+        return [Expectation(subject, _OPPOSITES[relation], expected, margin)]
+    if relation is Relation.TYPE and expected.text in ("Ok", "Err"):
+        return [Expectation(subject, relation, name("Ok" if expected.text == "Err" else "Err"))]
+    if relation is Relation.RAISES:
+        return [Expectation(subject, Relation.RUNS)]
+    if relation is Relation.SATISFIES:
+        return [Expectation(subject, relation, negated(expected))]
+    return [Expectation(subject, Relation.DIFFERS, operation(relation, expected))]
+
+
+def equality(first: Term, second: Term) -> list[Expectation]:
+    """Of two sides, the subject is the one that the product has more to do with. In a tie it is the first."""
+    subject, expected = (second, first) if _liveliness(second) > _liveliness(first) else (first, second)
+    for value, other in ((expected, subject), (subject, expected)):
+        if last_word(value) in ("approx", "closeTo") and arguments_of(value):
+            return [_approximately(other, value)]
+    if expected in (TRUE, FALSE) and (inner := _read(subject)) != [Expectation(subject, Relation.TRUTHY)]:
+        return inner if expected == TRUE else _read(negated(subject))
+    if expected.form in (Form.LIST, Form.MAP) and not expected.parts and not expected.text:
+        return [Expectation(operation("len", subject), Relation.EQUALS, number(0))]
+    if last_word(subject) == "Diff" and expected == string("") and len(compared := arguments_of(subject)) > 1:
+        return equality(compared[1], compared[0])
+    if subject.text == "typeof" or (last_word(subject) == "type" and subject.parts[1:]):
+        return [Expectation(subject.parts[-1], Relation.TYPE, expected)]
+    return [Expectation(subject, Relation.EQUALS, expected)]
+
+
+def ordering(sign: str, left: Term, right: Term) -> list[Expectation]:
+    if _liveliness(right) > _liveliness(left):
+        left, right, sign = right, left, sign.translate(str.maketrans("<>", "><"))
+    if last_word(left).lower() in ("abs", "fabs") and left.form is Form.CALL:
+        gap = left.parts[1] if left.parts[1:] else next(iter(left.parts[0].parts), NOTHING)
+        if gap.text == "-" and len(gap.parts) == 2:
+            first, second = sorted(gap.parts, key=_liveliness, reverse=True)
+            if sign[0] == "<":
+                return [Expectation(first, Relation.NEAR, second, right)]
+    relation = Relation.AT_MOST if sign[0] == "<" else Relation.AT_LEAST
+    return [Expectation(left, relation, right, NOTHING if "=" in sign else TRUE)]
+
+
+def containing(whole: Term, part: Term) -> list[Expectation]:
+    if _liveliness(part) > _liveliness(whole) == 0 and whole.parts:
+        return [Expectation(part, Relation.AMONG, whole)]
+    while part.form is Form.OPERATION and part.text == "regex":
+        part = part.parts[0]
+    return [Expectation(whole, Relation.CONTAINS, part)]
+
+
+def is_vacuous(expectation: Expectation) -> bool:
+    """Whether it holds whatever the product does."""
+    subject, relation, expected = expectation.subject, expectation.relation, expectation.expected
+    if subject.form in SCALARS and (is_data(expected) or expected == NOTHING or relation is Relation.TYPE):
+        return True
+    match relation:
+        case Relation.EQUALS | Relation.NEAR:
+            return subject == expected and (bool(subject.parts) or subject.form is Form.NAME) and not is_data(subject)
+        case Relation.TRUTHY:
+            return (subject.form is Form.LIST and len(subject.parts) > 1) or subject.text == "does"
+        case Relation.CONTAINS:
+            return subject == expected or (
+                expected.form is Form.STRING and expected.text != "." and bool(_MATCH_ALL.fullmatch(expected.text))
+            )
+        case Relation.AT_LEAST:
+            least = numeric(expected)
+            return subject.text == "len" and least is not None and least + (expectation.margin == TRUE) <= 0
+        case _:
+            return False
+
+
+def _read(condition: Term) -> list[Expectation]:
+    if truth(condition):
+        return []
+    if condition.form is Form.CALL:
+        return _predicate(condition)
+    match condition.text if condition.form is Form.OPERATION else "", condition.parts:
+        case "not", (Term(Form.OPERATION, "and" | "or" as sign, operands),):
+            return _read(operation("or" if sign == "and" else "and", *map(negated, operands)))
+        case "not", (Term(Form.OPERATION, "<" | "<=" | ">" | ">=" as sign, (left, right)),):
+            return ordering({"<": ">=", "<=": ">", ">": "<=", ">=": "<"}[sign], left, right)
+        case "not", (Term(Form.OPERATION, "!=", (left, right)),):
+            return equality(left, right)
+        case "not", (operand,):
+            return opposite(_read(operand))
+        case "and", operands:
+            return [each for operand in operands for each in _read(operand)]
+        case "or", operands:
+            return [Expectation(condition, Relation.EITHER)] if all(map(expectations_of, operands)) else []
+        case "==" | "case", (left, right):
+            return equality(left, right)
+        case "!=", (left, right):
+            return opposite(equality(left, right))
+        case "<" | "<=" | ">" | ">=" as sign, (left, right):
+            return ordering(sign, left, right)
+        case "in", (part, whole):
+            return containing(whole, part)
+        case "instanceof", (value, kind):
+            return [Expectation(value, Relation.TYPE, kind)]
+        case "throws", (action,):
+            return [Expectation(action, Relation.RAISES)]
+        case _:
+            return [Expectation(condition, Relation.TRUTHY)]
+
+
+def _predicate(condition: Term) -> list[Expectation]:
+    word, callee = last_word(condition), condition.parts[0]
+    operands = arguments_of(condition)
+    if callee.form is Form.MEMBER and len(operands) < 2:
+        operands = (callee.parts[0], *operands)
+    match operands:
+        case (first, second, *_) if word in _SAMENESS or word == "matches!":
+            return equality(first, second)
+        case (whole, part) if word in _INCLUSION:
+            return containing(whole, part)
+        case (pattern, text, *_) if word in ("search", "match", "test") and (
+            words_of(callee)[0] == "re" or pattern.text == "regex"
+        ):
+            return containing(text, pattern)
+        case (value, expected, *_) if word in ("isclose", "allclose"):
+            return [_approximately(value, condition.having([callee, expected, *condition.parts[3:]]))]
+        case (value, kind) if word in ("isinstance", "issubclass", "hasattr"):
+            return [Expectation(value, Relation.TYPE, kind)]
+        case (*_, value) if word in ("callable", "isArray"):
+            return [Expectation(value, Relation.TYPE, name(word))]
+        case (value,) if word in _STATES:
+            return [Expectation(value, *_STATES[word])]
+        case (value,) if word in ("isEmpty", "is_empty"):
+            return [Expectation(operation("len", value), Relation.EQUALS, number(0))]
+        case (value,) if word in ("bool", "Boolean"):
+            return _read(value)
+        case _:
+            return [Expectation(condition, Relation.TRUTHY)]
+
+
+def _approximately(subject: Term, approximation: Term) -> Expectation:
+    expected, *rest = arguments_of(approximation)
+    absolute = entry(approximation, "abs", "abs_tol", "atol")
+    relative = entry(approximation, "rel", "rel_tol", "rtol") or next(iter(rest), None)
+    if any(each is not None and numeric(each) is None for each in (absolute, relative)):
+        return Expectation(subject, Relation.NEAR, expected, absolute or relative or NOTHING)
+    share = numeric(relative) or (0 if absolute else 1e-6)
+    margin = max(numeric(absolute) or 0, share * abs(numeric(expected) or 1))
+    return Expectation(subject, Relation.NEAR, expected, number(margin))
+
+
+def _liveliness(term: Term) -> int:
+    """0 for plain data, 1 for a value that the test names or builds, 2 for the result of other calls."""
+    if term in (NULL, UNDEFINED) or is_data(term):
+        return 0
+    callees = (last_word(each) for each in term.walk() if each.form is Form.CALL)
+    built = ("", "new", "of", "from", "approx", "format!", "Sprintf")
+    is_read = term.form in (Form.MEMBER, Form.INDEX) and term.parts[0].form is not Form.NAME
+    return 2 if is_read or any(word not in built and not word[0].isupper() for word in callees) else 1
