@@ -1,5 +1,6 @@
 """The repro gate: a new or changed test must fail on the base's source and pass with the change."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import trio
@@ -13,7 +14,7 @@ from ..domain.verdicts import Finding, Outcome, Verdict, Weight
 from .baseline import suites_for
 from .change import Change, Tools
 from .proof.missing import Gaps
-from .proof.trial import Seen, Trial, try_on_base
+from .proof.trial import Observation, Seen, Trial, try_on_base
 from .proof.unnoticed import Reverts, revert_each_hunk
 from .suite.edits import Edits, read_edits
 from .suite.wording import counted, presentable, timed_out
@@ -65,9 +66,9 @@ def _gaps(base_paths: Sequence[str], edits: Edits) -> Gaps:
 def _judge(trials: Sequence[Trial], edits: Edits, gaps: Gaps) -> Verdict:
     change = edits.change
     if proofs := [each for trial in trials for each in trial.proofs]:
-        which = proofs[0].test.id + (f" and {counted(len(proofs) - 1, 'other')} each" if proofs[1:] else "")
-        findings = _per_test(trials, edits, Weight.ADVICE)
-        return change.verdict(NAME, Outcome.PASSED, f"proved: {which} {Seen.FAILS.value}", findings)
+        more = f" ({counted(len(proofs), 'such test')} in all)" if proofs[1:] else ""
+        summary = f"proved: {proofs[0].test.id} {Seen.FAILS.value}{more}"
+        return change.verdict(NAME, Outcome.PASSED, summary, _per_test(trials, edits, Weight.ADVICE))
     for trial in trials:
         for where, run in (("the base", trial.base), ("the change", trial.head), ("the base's source", trial.unfixed)):
             if run.timed_out:
@@ -100,12 +101,14 @@ def _by_exit_code(trial: Trial, edits: Edits, gaps: Gaps) -> Verdict:
 
 
 def _per_test(trials: Sequence[Trial], edits: Edits, weight: Weight) -> Iterator[Finding]:
-    observations = (each for trial in trials for each in trial.observations)
-    for each in sorted(observations, key=lambda each: list(Seen).index(each.seen)):
-        file, line = edits.locate(each.test)
-        yield Finding(
-            text=f"{each.test.id} {each.seen.value}", weight=weight, file=file, line=line, detail=each.on_base
-        )
+    """The proofs come first, and the rows of one table that fared alike share a finding."""
+    alike: defaultdict[object, list[Observation]] = defaultdict(list)
+    for each in (each for trial in trials for each in trial.observations):
+        alike[each.seen, tuple(edits.declared.of(each.test)) or each.test.id].append(each)
+    for first, *rest in sorted(alike.values(), key=lambda group: list(Seen).index(group[0].seen)):
+        file, line = edits.locate(first.test)
+        name = first.test.id + (f" (and {len(rest):,} more of its cases)" if rest else "")
+        yield Finding(text=f"{name} {first.seen.value}", weight=weight, file=file, line=line, detail=first.on_base)
 
 
 def _turned_green(trials: Sequence[Trial]) -> Iterator[Finding]:

@@ -12,6 +12,8 @@ from .runner import NoReport, Reader, Remains
 
 KEPT_CHARACTERS = 16_000
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
+# An object that is printed into a test's id has another address in every run.
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+(?=>)")
 # What a report of the wrong shape raises in a reader.
 _MALFORMED = (NoReport, OSError, ParseError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
@@ -43,7 +45,7 @@ def _tidy(result: Result, remains: Remains) -> Result:
         return remains.relative(plain).strip()
 
     return Result(
-        id=tidy(result.id),
+        id=_ADDRESS.sub("", tidy(result.id)),
         status=result.status,
         name=tidy(result.name),
         place=tidy(result.place),

@@ -1,21 +1,19 @@
 """The separate edits that a change makes to its source, each with the file as it would be without that one."""
 
-import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import pygit2
 from attrs import frozen
 
 from ...adapters.runners.suite import Version
 from ..suite.edits import Edits, Source
+from ..syntax.languages import Language, language_of, parser_for
 
 # Dependencies are installed before a hunk is reverted, so reverting these would show nothing.
 _DEPENDENCIES = re.compile(
     r"(^|/)(package\.json|pyproject\.toml|requirements[^/]*\.txt|go\.sum|[^/]*[.-]lock(\.json|\.yaml)?)$"
 )
-_HASH_COMMENTS = (".py", ".pyi", ".sh", ".rb", ".toml", ".yml", ".yaml", ".cfg")
-_SLASH_COMMENTS = (b"//", b"/*", b"*/", b"* ")
 
 
 @frozen(kw_only=True)
@@ -37,13 +35,12 @@ def _hunks(source: Source, base: str, head: str) -> Iterator[Hunk]:
         yield Hunk(path=path, line=None, patch="", reverted=Version(head, donor=base, taken=(path,)))
         return
     old, new = _lines(before), _lines(after)
+    old_code, new_code = _bare_lines(path, before), _bare_lines(path, after)
     for hunk in pygit2.Patch.create_from(before, after, context_lines=0).hunks:
-        # A side with no lines is numbered by the line before it.
-        old_start, new_start = hunk.old_start - bool(hunk.old_lines), hunk.new_start - bool(hunk.new_lines)
-        removed, added = old[old_start : old_start + hunk.old_lines], new[new_start : new_start + hunk.new_lines]
-        if _code(removed, path) != _code(added, path):
-            content = b"".join([*new[:new_start], *removed, *new[new_start + len(added) :], source.after.tests])
-            patch = b"".join([*(b"-" + line for line in removed), *(b"+" + line for line in added)])
+        removed, added = _span(hunk.old_start, hunk.old_lines), _span(hunk.new_start, hunk.new_lines)
+        if list(filter(None, old_code[removed])) != list(filter(None, new_code[added])):
+            content = b"".join([*new[: added.start], *old[removed], *new[added.stop :], source.after.tests])
+            patch = b"".join([*(b"-" + line for line in old[removed]), *(b"+" + line for line in new[added])])
             yield Hunk(
                 path=path,
                 line=max(hunk.new_start, 1),
@@ -52,15 +49,27 @@ def _hunks(source: Source, base: str, head: str) -> Iterator[Hunk]:
             )
 
 
+def _span(start: int, count: int) -> slice:
+    # Git counts from one, and numbers a side with no lines by the line before it.
+    first = start - bool(count)
+    return slice(first, first + count)
+
+
 def _lines(content: bytes) -> list[bytes]:
     """As git counts them: only a line feed ends one."""
     *whole, last = content.split(b"\n")
     return [*(line + b"\n" for line in whole), *filter(None, [last])]
 
 
-def _code(lines: Sequence[bytes], path: str) -> list[bytes]:
-    """Without the blank lines and comments, which no test could notice."""
-    comments = (b"#",) if posixpath.splitext(path)[1] in _HASH_COMMENTS else _SLASH_COMMENTS
-    return [
-        line.rstrip() for line in lines if line.strip() not in (b"", b"*") and not line.lstrip().startswith(comments)
-    ]
+def _bare_lines(path: str, content: bytes) -> list[bytes]:
+    """Each line without its comments and docstrings, which no test could notice."""
+    bare = bytearray(content)
+    waiting = [parser_for(path).parse(content).root_node] if language_of(path) else []
+    while waiting:
+        node = waiting.pop()
+        is_docstring = node.type == "expression_statement" and [child.type for child in node.children] == ["string"]
+        if node.type.endswith("comment") or (is_docstring and language_of(path) is Language.PYTHON):
+            bare[node.start_byte : node.end_byte] = re.sub(rb"[^\n]", b" ", content[node.start_byte : node.end_byte])
+        else:
+            waiting += node.named_children
+    return [line.rstrip() for line in _lines(bytes(bare))]

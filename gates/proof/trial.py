@@ -67,7 +67,7 @@ async def try_on_base(suite: Suite, edits: Edits, gaps: Gaps) -> Trial:
     only = await trio.to_thread.run_sync(_selection, own, edits)
 
     async def observed(trial: Trial) -> Trial:
-        return evolve(trial, observations=await trio.to_thread.run_sync(_observe, own, trial.unfixed, gaps))
+        return evolve(trial, observations=await trio.to_thread.run_sync(_observe, own, trial.unfixed, edits, gaps))
 
     async def selected() -> Trial | None:
         if only is None:
@@ -94,7 +94,7 @@ async def _with_indirect_proofs(trial: Trial, edits: Edits, gaps: Gaps) -> Trial
     if not turned:
         return trial
     again = await trial.suite.afresh(edits.unfixed, trial.only)
-    found = await trio.to_thread.run_sync(_observe, turned, again, gaps)
+    found = await trio.to_thread.run_sync(_observe, turned, again, edits, gaps)
     return evolve(trial, observations=(*trial.observations, *(each for each in found if each.seen is not Seen.PASSES)))
 
 
@@ -120,7 +120,7 @@ def _selection(tests: Sequence[Result], edits: Edits) -> Selection | None:
     return Selection(paths=tuple(sorted(paths)), names=tuple(sorted({test.name for test in tests})))
 
 
-def _observe(tests: Sequence[Result], unfixed: Run, gaps: Gaps) -> tuple[Observation, ...]:
+def _observe(tests: Sequence[Result], unfixed: Run, edits: Edits, gaps: Gaps) -> tuple[Observation, ...]:
     results = unfixed.by_id()
     unloaded = [result for result in unfixed.results if result.status is Status.BROKEN]
 
@@ -137,4 +137,5 @@ def _observe(tests: Sequence[Result], unfixed: Run, gaps: Gaps) -> tuple[Observa
             return Observation(test, Seen.DOES_NOT_LOAD, unfixed.output)
         return Observation(test, Seen.DOES_NOT_RUN)
 
-    return tuple(map(observe, tests))
+    # An untouched test whose id exists only on the head takes that id from the source, or from chance.
+    return tuple(each for each in map(observe, tests) if each.seen is not Seen.DOES_NOT_RUN or edits.touches(each.test))

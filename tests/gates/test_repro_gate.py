@@ -120,6 +120,18 @@ async def test_a_changed_test_and_a_changed_data_file_each_prove(tmp_path):
     assert (await edited.repro()).summary.startswith("proved: test_app.Cases.test_two")
 
 
+async def test_the_rows_of_a_table_share_a_finding_and_chance_ids_are_left_out(tmp_path):
+    def rows(values, body):
+        return f"import os\n        for n in {values}:\n            with self.subTest(n=n): {body}"
+
+    before = APP | {"test_odd.py": cases(chance=rows("[object(), os.urandom(8)]", "pass"))}
+    after = FIX | {"test_new.py": cases(odd=rows("[1, 3]", "assert app.half(n) % 1"))}
+    verdict = await (await make_bench(tmp_path, before, after)).repro()
+    assert texts(verdict, Weight.ADVICE) == [
+        f"test_new.Cases.test_odd (n=1) (and 2 more of its cases) {Seen.FAILS.value}"
+    ]
+
+
 async def test_an_old_red_test_turning_green_is_shown_but_is_no_proof(tmp_path):
     verdict = await (await make_bench(tmp_path, APP | PROOF, FIX)).repro()
     assert verdict.outcome is Outcome.FAILED
@@ -164,7 +176,18 @@ async def test_a_small_fix_costs_two_runs_after_the_baseline(tmp_path, monkeypat
     assert (await bench.repro()).outcome is Outcome.PASSED
 
 
-THREE_PARTS = "def half(n):\n    return n {} 2\n\n\ndef double(n):\n    return {}\n\n\n# {}\nEND = 0\n"
+THREE_PARTS = """def half(n):
+    return n {0} 2
+
+
+def double(n):
+    return {1}
+
+
+def end():
+    '{2}'
+    return 0  # {2}
+"""
 BEFORE_HUNKS = APP | {"app.py": THREE_PARTS.format("//", "n * 2", "Old."), "gone.py": "X = 1\n"}
 AFTER_HUNKS = PROOF | {"app.py": THREE_PARTS.format("/", "n + n", "New."), "gone.py": None, "new é.py": "Y = 2\n"}
 
