@@ -1,11 +1,13 @@
 """File operations that are safe on folders which a model's commands have written to."""
 
 import os
-import shutil
-import stat
+import tempfile
 from pathlib import Path
 
-import trio
+from ..domain.failures import Trouble
+from .process import run_process
+
+_TIMEOUT_S = 3600
 
 
 def resolve_inside(root: Path, relative: str | Path) -> Path | None:
@@ -15,24 +17,28 @@ def resolve_inside(root: Path, relative: str | Path) -> Path | None:
 
 
 async def remove_tree(folder: Path) -> None:
-    await trio.to_thread.run_sync(_remove_tree, folder)
+    # Go's module cache, for one, makes its folders read-only.
+    script = 'rm -rf -- "$1" 2>/dev/null || { chmod -R u+rwX -- "$1"; rm -rf -- "$1"; }'
+    if os.path.lexists(folder):
+        await _run(f"remove {folder}", "/bin/sh", "-c", script, "sh", folder)
 
 
-def _remove_tree(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():
-        # Go's module cache, for one, makes its folders read-only.
-        folder.chmod(stat.S_IRWXU)
-        for parent, names, _ in os.walk(folder):
-            for path in (Path(parent, name) for name in names):
-                if not path.is_symlink():
-                    path.chmod(stat.S_IRWXU)
-        shutil.rmtree(folder)
+async def copy_tree(source: Path, target: Path) -> None:
+    """Links are copied as links, and no file is shared with `source` in a way that lets a write reach it."""
+    await _run(f"copy {source}", "cp", "--archive", "--reflink=auto", "--no-target-directory", "--", source, target)
+
+
+async def _run(purpose: str, *argv: str | Path) -> None:
+    """A program does the work, since a thread could not be cancelled halfway through a large folder."""
+    finished = await run_process(argv, env={"PATH": os.environ.get("PATH", os.defpath)}, timeout_s=_TIMEOUT_S)
+    if not finished.ok:
+        reason = finished.stderr.text.strip().partition("\n")[0]
+        raise Trouble(f"cannot {purpose} ({reason}); check the disk's free space and the folder's permissions")
 
 
 def write_private(path: Path, text: str) -> None:
     """Replace `path` in one step with a file that only its owner can read."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    draft.touch(0o600)
-    draft.write_text(text, encoding="utf-8")
-    draft.replace(path)
+    descriptor, draft = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
+    with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+        file.write(text)
+    Path(draft).replace(path)

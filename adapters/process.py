@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import secrets
 import signal
 import subprocess
 import tempfile
@@ -16,6 +17,16 @@ from ..domain.failures import Trouble
 
 GRACE_S = 1
 """From TERM to KILL. Short, because pause and cancel must take effect within two seconds."""
+
+# Our end of its pipe closes even on `kill -9`; a line on it means that the group has already ended.
+_WATCHER = """
+read _ || kill -s KILL -- "-$1"
+for round in 1 2 3 4 5; do
+    strays=$([ "$2" ] && grep -lsF "$2" /proc/[0-9]*/environ)
+    [ "$strays" ] || exit
+    for file in $strays; do file=${file%/*}; kill -s KILL "${file##*/}"; done
+done
+"""
 
 
 @define
@@ -67,10 +78,21 @@ async def run_process(
     stdin: bytes = b"",
     keep_bytes: int = 1 << 20,
     merge_stderr: bool = False,
+    pass_fds: Sequence[int] = (),
+    end_strays: bool = False,
 ) -> Finished:
-    """Run `argv` in a session of its own. However this returns or is cancelled, its process group has ended."""
+    """Run `argv` in a session of its own. However this returns or is cancelled, its process group has ended.
+
+    With `end_strays`, so have descendants that left the group. They are known by a variable that they inherit.
+    """
+    await trio.lowlevel.checkpoint_if_cancelled()
     stdout, stderr = Output(keep_bytes), Output(keep_bytes)
-    with _spawned(argv, env, cwd, stdin, merge_stderr) as (process, exited):
+    mark = secrets.token_hex(16) if end_strays else ""
+    env = {**env, "NH_COMMAND": mark} if mark else env
+    with (
+        _spawned(argv, env, cwd, stdin, merge_stderr, pass_fds) as (process, exited),
+        _watched(process, mark) as watcher,
+    ):
         async with trio.open_nursery() as readers:
             for pipe, output in ((process.stdout, stdout), (process.stderr, stderr)):
                 if pipe:
@@ -80,6 +102,8 @@ async def run_process(
                     await trio.lowlevel.wait_readable(exited)
             finally:
                 await _end_group(process, exited)
+                if mark:
+                    await _end_strays(watcher)
             # A descendant that left the group may hold the pipes open for ever.
             readers.cancel_scope.relative_deadline = GRACE_S
     return Finished(process.returncode, stdout, stderr, deadline.cancelled_caught)
@@ -87,7 +111,12 @@ async def run_process(
 
 @contextlib.contextmanager
 def _spawned(
-    argv: Sequence[str | Path], env: Mapping[str, str], cwd: Path | None, stdin: bytes, merge_stderr: bool
+    argv: Sequence[str | Path],
+    env: Mapping[str, str],
+    cwd: Path | None,
+    stdin: bytes,
+    merge_stderr: bool,
+    pass_fds: Sequence[int],
 ) -> Generator[tuple[subprocess.Popen[bytes], int]]:
     """The process, and a descriptor that becomes readable when it exits."""
     with contextlib.ExitStack() as stack:
@@ -104,34 +133,42 @@ def _spawned(
                 stdin=source or subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT if merge_stderr else subprocess.PIPE,
+                pass_fds=pass_fds,
                 start_new_session=True,
             )
-        except OSError as error:
+        except (OSError, ValueError) as error:
             raise Trouble(f"cannot run {argv[0]}: {error}") from error
         stack.enter_context(process)
         stack.callback(process.kill)
         exited = os.pidfd_open(process.pid)
         stack.callback(os.close, exited)
-        stack.enter_context(_tether(process.pid))
         yield process, exited
 
 
 @contextlib.contextmanager
-def _tether(group: int) -> Generator[None]:
-    """Kill the process group if we die: our end of the watcher's pipe closes even on `kill -9`."""
-    script = f"read _; kill -s KILL -- -{group}"
+def _watched(process: subprocess.Popen[bytes], mark: str) -> Generator[subprocess.Popen[bytes]]:
+    """Meanwhile, if we die, so does the process's group and whatever bears the mark."""
     with subprocess.Popen(
-        ["/bin/sh", "-c", script],
-        env={},
+        ["/bin/sh", "-c", _WATCHER, "nh-watcher", str(process.pid), mark],
+        env={"PATH": os.environ.get("PATH", os.defpath)},
+        bufsize=0,
         stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     ) as watcher:
         try:
-            yield
+            yield watcher
         finally:
             watcher.kill()
+
+
+async def _end_strays(watcher: subprocess.Popen[bytes]) -> None:
+    assert watcher.stdin
+    assert watcher.stdout
+    with contextlib.suppress(BrokenPipeError), trio.move_on_after(GRACE_S, shield=True):
+        watcher.stdin.write(b"\n")
+        await trio.lowlevel.wait_readable(watcher.stdout)
 
 
 async def _end_group(process: subprocess.Popen[bytes], exited: int) -> None:

@@ -1,17 +1,20 @@
 """Runs the repo's or the model's code, confined to one working copy."""
 
-import contextlib
 import os
-import secrets
-import signal
+import sys
+import sysconfig
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
-from attrs import frozen
+from attrs import evolve, field, frozen
 
 from ...domain.failures import Trouble
 from ..process import Finished, run_process
+from ..redaction import without_url_credentials
+from . import proxy
 from .bubblewrap import HOW_TO_GET_ONE, bubblewrap
+from .network import Network
 from .toolchains import Toolchains
 
 # Every working copy appears at one path, so environments and editable installs carry over between them.
@@ -32,6 +35,9 @@ _UNATTENDED = {
     # Python trusts bytecode by size and whole seconds, and a model edits faster than that.
     "PYTHONDONTWRITEBYTECODE": "1",
 }
+_OUR_PYTHON = Path(sys.executable).resolve()
+_DOORWAY = (str(_OUR_PYTHON), "-I", "-S", "-c", Path(__file__).with_name("doorway.py").read_text(encoding="utf-8"))
+_DOORWAY_NEEDS = (_OUR_PYTHON, Path(sysconfig.get_path("stdlib")).parent)
 
 
 @frozen(kw_only=True)
@@ -56,6 +62,10 @@ class Shell:
     reads: tuple[Path, ...] = ()
     writes: tuple[Path, ...] = ()
     """Further host paths, shown at their own place."""
+    env: Mapping[str, str] = field(factory=dict[str, str])
+    """What set-up adds to every command's environment."""
+    network: Network = field(factory=Network)
+    """Widened by the sandbox's `allow_hosts`."""
 
     @property
     def tree(self) -> Path:
@@ -90,27 +100,22 @@ class Shell:
         """Run a bash script or an argument list. No process that it starts outlives the call."""
         for folder in (self.home, self.tmp):
             folder.mkdir(parents=True, exist_ok=True)
-        argv = ["bash", "-c", command] if isinstance(command, str) else list(command)
-        places = {"HOME": str(self.inside(self.home)), "TMPDIR": str(self.inside(self.tmp))}
-        full_env = {**_UNATTENDED, **self.sandbox.toolchains.env, **places, **(env or {})}
-        if self.sandbox.enabled:
-            argv = [*self._confinement(full_env), "--chdir", str(TREE / cwd), "--", *argv]
-            # Its own environment would be readable from inside, in /proc/1/environ.
-            return await run_process(
-                argv, env={}, timeout_s=timeout_s, keep_bytes=keep_bytes, merge_stderr=merge_stderr
-            )
-        mark = secrets.token_hex(8)
-        try:
-            return await run_process(
-                argv,
-                env={**full_env, "NH_COMMAND": mark},
-                cwd=self.tree / cwd,
-                timeout_s=timeout_s,
-                keep_bytes=keep_bytes,
-                merge_stderr=merge_stderr,
-            )
-        finally:
-            _kill_marked(f"NH_COMMAND={mark}".encode())
+        # Through bash either way, so that a missing program is exit code 127 with the sandbox on or off.
+        script = [command] if isinstance(command, str) else ['exec "$@"', "bash", *command]
+        argv = ["/usr/bin/env", "bash", "-c", *script]
+        full_env = {**self._environment(), **(env or {})}
+        run = partial(run_process, timeout_s=timeout_s, keep_bytes=keep_bytes, merge_stderr=merge_stderr)
+        if not self.sandbox.enabled:
+            return await run(argv, env=full_env, cwd=self.tree / cwd, end_strays=True)
+        confinement = [*self._confinement(full_env), "--chdir", str(TREE / cwd), "--"]
+        way_out = proxy.Proxy(evolve(self.network, allowed=(*self.network.allowed, *self.sandbox.allow_hosts)))
+        async with way_out.serving() as channel:
+            # Bubblewrap gets no environment of its own, which would be readable in /proc/1/environ.
+            argv = [*confinement, *_DOORWAY, str(channel), str(proxy.PORT), *argv]
+            finished = await run(argv, env={}, pass_fds=[channel])
+        for refusal in sorted(way_out.refusals):
+            (finished.stdout if merge_stderr else finished.stderr).add(f"\nnh: {refusal}\n".encode())
+        return finished
 
     async def prove(self) -> None:
         """Raise `Trouble` unless a command really starts here."""
@@ -118,16 +123,21 @@ class Shell:
         if not trial.ok:
             raise Trouble(f"the sandbox does not start ({trial.stdout.text.strip()}): {HOW_TO_GET_ONE}")
 
+    def _environment(self) -> dict[str, str]:
+        home = self.inside(self.home)
+        if self.sandbox.enabled:
+            routes, java_routes = proxy.VARIABLES, proxy.JAVA_OPTIONS
+        else:
+            routes = {name: without_url_credentials(os.environ[name]) for name in proxy.VARIABLES if name in os.environ}
+            java_routes = ()
+        # Java takes neither its home nor its proxy from the usual variables.
+        java = dict.fromkeys(("MAVEN_OPTS", "GRADLE_OPTS"), " ".join((f"-Duser.home={home}", *java_routes)))
+        places = {"HOME": str(home), "TMPDIR": str(self.inside(self.tmp)), "GRADLE_USER_HOME": str(home / ".gradle")}
+        return {**_UNATTENDED, **self.sandbox.toolchains.env, **places, **routes, **java, **self.env}
+
     def _confinement(self, env: Mapping[str, str]) -> list[str]:
         mounts = [(self.tree, TREE, self.writable), (self.home, HOME, True), (self.tmp, TMP, True)]
         mounts += [(path, path, False) for path in self.reads]
         mounts += [(path, path, True) for path in self.writes]
-        return bubblewrap(shown=self.sandbox.toolchains.folders, hidden=self.sandbox.hidden, mounts=mounts, env=env)
-
-
-def _kill_marked(mark: bytes) -> None:
-    """With no process namespace, descendants that left their group are known by a variable that they inherit."""
-    for environ in Path("/proc").glob("[0-9]*/environ"):
-        with contextlib.suppress(OSError):
-            if mark in environ.read_bytes():
-                os.kill(int(environ.parent.name), signal.SIGKILL)
+        shown = (*self.sandbox.toolchains.folders, *_DOORWAY_NEEDS)
+        return bubblewrap(shown=shown, hidden=self.sandbox.hidden, mounts=mounts, env=env)

@@ -2,9 +2,23 @@
 
 from collections.abc import Mapping
 
-FOLDER_VARIABLES = ("PYENV_ROOT", "RUSTUP_HOME", "JAVA_HOME", "GOROOT", "VIRTUAL_ENV", "CONDA_PREFIX")
-_OTHER_VARIABLES = ("PATH", "PYENV_VERSION", "RUSTUP_TOOLCHAIN")
+from ..redaction import without_url_credentials
+
+PLACE_VARIABLES = (
+    *("PYENV_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX", "PIP_FIND_LINKS", "UV_FIND_LINKS", "ASDF_DATA_DIR", "MISE_DATA_DIR"),
+    *("RUSTUP_HOME", "GOROOT", "JAVA_HOME", "MAVEN_HOME", "GRADLE_HOME", "ANDROID_HOME"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO"),
+    *("NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO"),
+)
+"""Each names a folder or a file that the sandbox shows."""
+_OTHER_VARIABLES = (
+    *("PATH", "PYENV_VERSION", "RUSTUP_TOOLCHAIN", "GOTOOLCHAIN", "GOFLAGS", "UV_NATIVE_TLS", "UV_SYSTEM_CERTS"),
+    *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL"),
+    *("NPM_CONFIG_REGISTRY", "npm_config_registry", "COREPACK_NPM_REGISTRY", "YARN_NPM_REGISTRY_SERVER"),
+    *("GOPROXY", "GOPRIVATE", "GOSUMDB", "GONOSUMDB"),
+)
 
 
 def toolchain_variables(environment: Mapping[str, str]) -> dict[str, str]:
-    return {name: environment[name] for name in (*FOLDER_VARIABLES, *_OTHER_VARIABLES) if environment.get(name)}
+    names = (*PLACE_VARIABLES, *_OTHER_VARIABLES)
+    return {name: without_url_credentials(environment[name]) for name in names if environment.get(name)}

@@ -1,0 +1,63 @@
+"""The variables that make commands use a checkout's own dependencies and its own code."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from attrs import evolve
+
+from ..files import resolve_inside
+from ..sandbox.shell import Shell
+
+_VENV_NAMES = (".venv", "venv")
+_STANDARD_MODULES = sys.stdlib_module_names - {"test"}
+_QUIET = {
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "npm_config_audit": "false",
+    "npm_config_fund": "false",
+    "npm_config_update_notifier": "false",
+    "COREPACK_ENABLE_DOWNLOAD_PROMPT": "0",
+    "COREPACK_ENABLE_AUTO_PIN": "0",
+    "YARN_ENABLE_TELEMETRY": "0",
+    "UV_LINK_MODE": "copy",
+    # Its data is most of `target`, which every checkout gets a copy of.
+    "CARGO_INCREMENTAL": "0",
+}
+
+
+def with_environment(shell: Shell, projects: Iterable[str]) -> Shell:
+    """`projects` are the folders, from the top of the tree, whose Python code must be importable."""
+    user_base = shell.inside(shell.home) / ".local"
+    path = [shell.sandbox.toolchains.env["PATH"], user_base / "bin"]
+    roots = [shell.inside(root) for project in dict.fromkeys(projects) for root in _import_roots(shell.tree, project)]
+    # Ahead of site-packages, where the user's checkout or a copy of the base may be installed.
+    env = {**_QUIET, "PYTHONPATH": os.pathsep.join(map(str, roots))}
+    if venv := find_venv(shell.tree):
+        path.insert(0, shell.inside(venv) / "bin")
+        env |= dict.fromkeys(("VIRTUAL_ENV", "NH_VENV"), str(shell.inside(venv)))
+    elif not shell.sandbox.enabled:
+        # Nothing else keeps a model's `pip install` out of the user's own environment.
+        env |= {"PIP_PREFIX": str(user_base), "PIP_IGNORE_INSTALLED": "1"}
+    return evolve(shell, env={**env, "PATH": os.pathsep.join(map(str, path))})
+
+
+def find_venv(tree: Path) -> Path | None:
+    return next(filter(is_venv, (tree / name for name in _VENV_NAMES)), None)
+
+
+def is_venv(folder: Path) -> bool:
+    return os.path.lexists(folder / "pyvenv.cfg")
+
+
+def _import_roots(tree: Path, project: str) -> Iterator[Path]:
+    for root in (tree / project / "src", tree / project):
+        if resolve_inside(tree, root) and os.access(root, os.R_OK | os.X_OK) and root.is_dir():
+            modules = {entry.stem for entry in root.iterdir() if entry.suffix == ".py" or _is_package(entry)}
+            # A `types.py` there would take the place of Python's own.
+            if "__init__" not in modules and not modules & _STANDARD_MODULES:
+                yield root
+
+
+def _is_package(folder: Path) -> bool:
+    return os.path.lexists(folder / "__init__.py")
