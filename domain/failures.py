@@ -23,3 +23,9 @@ class Trouble(Exception):
         super().__init__(message)
         self.cause = cause
         self.wait_s = wait_s
+
+    @staticmethod
+    def first_in(troubles: "BaseExceptionGroup[Trouble]") -> "Trouble":
+        """Nurseries wrap even a single error in a group, once for each level."""
+        first = troubles.exceptions[0]
+        return first if isinstance(first, Trouble) else Trouble.first_in(first)

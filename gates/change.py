@@ -9,6 +9,7 @@ from ..adapters.config.repo import RepoConfig
 from ..adapters.config.settings import Settings
 from ..adapters.git.history import ChangedFile, History
 from ..adapters.redaction import Redactor
+from ..domain.task import Guidance
 from ..domain.tickets import Claim, Kind, Ticket
 from ..domain.verdicts import Finding, Outcome, Verdict
 
@@ -28,9 +29,13 @@ class Change:
     ticket: Ticket
     kind: Kind
     criteria: tuple[str, ...]
-    guidance: tuple[str, ...] = ()
+    guidance: tuple[Guidance, ...] = ()
     """What the user has said since filing the ticket."""
+    rules: tuple[str, ...] = ()
+    """What the user has taught for this repository."""
     claim: Claim = Claim()
+    objections: tuple[Finding, ...] = ()
+    """What the review of an earlier commit sent back."""
     earlier: tuple[Verdict, ...] = ()
     """The verdicts of the gates that ran before this one."""
 

@@ -37,7 +37,7 @@ class Llm:
     primary_model: str = "claude-sonnet-5-6"
     planner_model: str | None = None
     review_model: str = "claude-opus-5-6"
-    idle_timeout: timedelta = timedelta(seconds=90)
+    idle_timeout: timedelta = timedelta(seconds=55)
     context_tokens: int = bounded(120_000, 8_000)
 
 

@@ -1,0 +1,110 @@
+"""Everything that one step of one task works with, built from the task's state when it is first needed."""
+
+from functools import cached_property
+from pathlib import Path
+
+from attrs import frozen
+
+from ...adapters.agent.agents import Agents
+from ...adapters.checkouts import Checkouts
+from ...adapters.config.repo import REPO_CONFIG, RepoConfig, read_repo_config
+from ...adapters.conversion import well_formed
+from ...adapters.forges.projects import Project, find_token, github_project
+from ...adapters.git.history import History
+from ...adapters.git.mirror import repo_folder
+from ...adapters.git.program import Git
+from ...adapters.git.remote import Remote
+from ...adapters.git.source import Source
+from ...adapters.redaction import Redactor
+from ...adapters.sandbox.confine import sandbox_for
+from ...adapters.workspace import Workspace
+from ...domain.failures import Trouble
+from ...domain.task import Base, Task
+from ..line import Line
+from ..services import Services
+
+
+@frozen(kw_only=True, slots=False)
+class Job:
+    services: Services
+    task: Task
+    """As it was when the step began."""
+    line: Line
+
+    @property
+    def base(self) -> Base:
+        assert self.task.base is not None, "every step but the first has a base"
+        return self.task.base
+
+    @property
+    def repo_folder(self) -> Path:
+        return repo_folder(self.services.home.repos, self.task.ticket.repo_path)
+
+    @property
+    def folder(self) -> Path:
+        return self.services.home.workspaces / self.task.id
+
+    @property
+    def rules(self) -> tuple[str, ...]:
+        return tuple(rule["text"] for rule in self.services.log.read.rules(self.task.ticket.repo_path))
+
+    @cached_property
+    def history(self) -> History:
+        return History(Git(self.services.home.task_git(self.task.id)))
+
+    @cached_property
+    def config(self) -> RepoConfig:
+        return read_repo_config(self.history.read(self.base.commit, REPO_CONFIG))
+
+    @cached_property
+    def checkouts(self) -> Checkouts:
+        ticket = self.task.ticket
+        return Checkouts(
+            history=self.history,
+            sandbox=sandbox_for(self.services.settings, self.services.home, Path(ticket.repo_path), ticket.toolchain),
+            base=self.base.commit,
+            config=self.config,
+            scratch=self.folder / "checks",
+            cache=self.repo_folder / "cache",
+        )
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        return Workspace(checkouts=self.checkouts, folder=self.folder / "coder", identity=self.services.settings.git)
+
+    @cached_property
+    def redact(self) -> Redactor:
+        return self.services.credentials.redactor()
+
+    @cached_property
+    def agents(self) -> Agents | None:
+        conversation = self.task.conversation
+        return conversation and Agents(
+            model=self.services.model,
+            llm=self.services.settings.llm,
+            overseer=self.line,
+            redact=self.redact,
+            transcript=self.services.home.transcripts(self.task.id)
+            / f"{conversation.number}-{conversation.role}.jsonl",
+        )
+
+    def safe_to_show(self, text: str) -> str:
+        try:
+            return self.redact.for_publishing(well_formed(text))
+        except Trouble as unreadable_secrets:
+            return str(unreadable_secrets)
+
+    async def source(self) -> Source:
+        return await Source.open(Path(self.task.ticket.repo_path))
+
+    def project(self, remote: Remote | None) -> Project | None:
+        found = (github_project(url, self.services.settings.git) for url in remote.spellings()) if remote else ()
+        return next(filter(None, found), None)
+
+    async def remote(self, source: Source) -> Remote | None:
+        """The user's remote, with the forge's token if git may need it."""
+        remote = source.remote
+        project = self.project(remote)
+        if remote and project and (token := await find_token(project, self.services.credentials)):
+            return remote.with_token(project.origin, token)
+        return remote

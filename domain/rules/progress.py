@@ -1,0 +1,246 @@
+"""Moves a task along its pipeline as each step reports."""
+
+from ..blockers import ABANDON, TRY_AGAIN, Action, Blocker, Category, Option
+from ..events import (
+    AttemptFailed,
+    AttemptStarted,
+    BaselineTaken,
+    BranchPushed,
+    ChangeProposed,
+    ConversationOpened,
+    GateJudged,
+    PlanFailed,
+    PlanMade,
+    ReportWritten,
+    RetryBegan,
+    SendingBegan,
+    SendingFailed,
+    WorkCommitted,
+    WorkReopened,
+    WorkspaceReady,
+    WorkspaceRemoved,
+)
+from ..failures import Cause
+from ..messages import (
+    BaselineDone,
+    Coded,
+    Investigated,
+    Judged,
+    Planned,
+    Prepared,
+    Proposed,
+    Pushed,
+    Rang,
+    SetAside,
+    Start,
+    Tidied,
+    Troubled,
+)
+from ..pipeline import changes_nothing, clears, next_status
+from ..reports import already_satisfied, show_findings, show_plan
+from ..spend import Role
+from ..statuses import WORKING, Status
+from ..task import Setback, Task
+from ..tickets import Kind
+from ..verdicts import Outcome, Verdict, Weight
+from .draft import Draft
+from .stops import park_for_quota, retry, sentence, stop
+
+STUCK = "stuck"
+
+
+def advance(draft: Draft, _: Start | None = None) -> None:
+    """Go to whatever step the facts call for, or stop if that needs the user."""
+    status = next_status(draft.task)
+    if draft.task.steer_unheard and draft.task.candidate and status is not Status.DELIVERING:
+        draft.add(WorkReopened(new_attempt=False))
+        status = next_status(draft.task)
+    if status is Status.DELIVERING and changes_nothing(draft.task):
+        draft.add(ReportWritten(already_satisfied(draft.task)))
+        status = Status.DONE
+    task = draft.task
+    if blocker := _checkpoint_for_user(task, status):
+        return stop(draft, blocker)
+    draft.move_to(status)
+    if status is Status.IMPLEMENTING and not task.attempt_open:
+        draft.add(AttemptStarted(task.attempts + 1))
+    role = _role(task, status)
+    if role and (task.conversation is None or task.conversation.role is not role):
+        draft.add(ConversationOpened(role))
+    if status is Status.DELIVERING and not task.sending:
+        draft.add(SendingBegan())
+    return None
+
+
+def _role(task: Task, status: Status) -> Role | None:
+    doer = Role.INVESTIGATOR if task.kind is Kind.INVESTIGATION else Role.CODER
+    return {Status.PLANNING: Role.PLANNER, Status.IMPLEMENTING: doer, Status.REVIEWING: Role.REVIEWER}.get(status)
+
+
+def _checkpoint_for_user(task: Task, status: Status) -> Blocker | None:
+    """What the user must decide before the task may enter `status`."""
+    if status is Status.IMPLEMENTING and task.ticket.plan_approval and not task.plan_approved and not task.attempts:
+        return Blocker(
+            category=Category.PLAN_APPROVAL,
+            why="You asked to approve the plan before any code is written.",
+            question="Go ahead with this plan? To change it, reply with a note.",
+            options=(Option("Approve", Action.APPROVE_PLAN), ABANDON),
+            evidence=show_plan(task),
+        )
+    if status is Status.IMPLEMENTING and not task.attempt_open:
+        return _out_of_attempts(task)
+    candidate = task.candidate
+    if status is Status.DELIVERING and candidate and candidate.ci_files and task.ci_allowed != candidate.commit:
+        return Blocker(
+            category=Category.CI_APPROVAL,
+            why="The change edits CI definitions, which CI would run with the repository's secrets.",
+            question="May it be pushed? To have it changed, reply with a note.",
+            options=(Option("Approve", Action.ALLOW_CI_CHANGE), ABANDON),
+            evidence="\n".join(candidate.ci_files),
+            for_coder=True,
+        )
+    return None
+
+
+def _out_of_attempts(task: Task) -> Blocker | None:
+    counted = task.setbacks[task.forgiven :]
+    if task.attempts >= task.policy.lifetime_attempts:
+        category, why = Category.BUDGET_EXHAUSTED, f"All {task.attempts} of its lifetime attempts are used."
+        question = "Raise bounds.lifetime_attempts and restart nh to go on. Should it try again then?"
+    elif len(counted) >= task.policy.max_attempts:
+        category, why = Category.STAGNATION, f"{len(counted)} attempts in a row were sent back (bounds.max_attempts)."
+        question = "What should the coder do differently?"
+    elif [setback.source for setback in counted[-2:]] == [STUCK, STUCK]:
+        category, why = Category.STAGNATION, "The coder got stuck again after a fresh start."
+        question = "What should the coder do differently?"
+    else:
+        return None
+    evidence = "\n".join(f"{last.summary}\n{show_findings(last.findings)}".strip() for last in task.setbacks[-1:])
+    return Blocker(category=category, why=why, question=question, evidence=evidence)
+
+
+def end_run(draft: Draft, source: str, reason: str) -> None:
+    """An agent's run ends without its closing tool. What that costs depends on the role."""
+    task = draft.task
+    if task.status is Status.PLANNING:
+        draft.add(PlanFailed(reason))
+        advance(draft)
+    elif task.status is Status.IMPLEMENTING:
+        draft.add(AttemptFailed(Setback(attempt=task.attempts, source=source, summary=reason)))
+        advance(draft)
+    elif task.base and task.candidate:
+        base, head = task.base.commit, task.candidate.commit
+        judged(draft, Judged(Verdict(gate="review", base=base, head=head, outcome=Outcome.ERRORED, summary=reason)))
+
+
+def prepared(draft: Draft, news: Prepared) -> None:
+    draft.add(WorkspaceReady(news.base))
+    advance(draft)
+
+
+def baseline_done(draft: Draft, _: BaselineDone) -> None:
+    draft.add(BaselineTaken())
+
+
+def planned(draft: Draft, news: Planned) -> None:
+    draft.add(PlanMade(news.plan))
+    advance(draft)
+
+
+def coded(draft: Draft, news: Coded) -> None:
+    draft.add(WorkCommitted(news.candidate))
+    advance(draft)
+
+
+def investigated(draft: Draft, news: Investigated) -> None:
+    draft.add(ReportWritten(news.report))
+    advance(draft)
+
+
+def judged(draft: Draft, news: Judged) -> None:
+    verdict = news.verdict
+    earlier = draft.task.verdict(verdict.gate)
+    draft.add(GateJudged(verdict))
+    if clears(verdict, proof_required=draft.task.policy.proof_required):
+        advance(draft)
+    elif verdict.outcome is Outcome.FAILED:
+        findings = verdict.weighing(Weight.BLOCKING)
+        setback = Setback(attempt=draft.task.attempts, source=verdict.gate, summary=verdict.summary, findings=findings)
+        draft.add(AttemptFailed(setback))
+        advance(draft)
+    elif verdict.outcome is Outcome.ERRORED and earlier is None:
+        retry(draft, f"the {verdict.gate} gate could not finish: {verdict.summary}")
+    else:
+        errored = verdict.outcome is Outcome.ERRORED
+        ending = "could not finish, twice" if errored else "did not run"
+        # A review does not run only when the change is too large for one.
+        not_run = Category.SCOPE_EXPLOSION if verdict.gate == "review" else Category.MISSING_ACCESS
+        blocker = Blocker(
+            category=Category.TRANSIENT_INFRA if errored else not_run,
+            why=f"The {verdict.gate} gate {ending}: {sentence(verdict.summary)}",
+            question="Nothing is delivered without its verdict. Try again, or reply with a note for the coder?",
+            evidence=show_findings(verdict.findings),
+            for_coder=True,
+        )
+        stop(draft, blocker)
+
+
+def pushed(draft: Draft, news: Pushed) -> None:
+    draft.add(BranchPushed(news.commit))
+    if draft.task.status in WORKING:
+        advance(draft)
+
+
+def proposed(draft: Draft, news: Proposed) -> None:
+    draft.add(ChangeProposed(news.proposal))
+    if draft.task.status in WORKING:
+        advance(draft)
+
+
+def tidied(draft: Draft, news: Tidied) -> None:
+    draft.add(WorkspaceRemoved(news.checkpoint))
+
+
+def retry_due(draft: Draft, _: Rang) -> None:
+    draft.add(RetryBegan())
+    advance(draft)
+
+
+def troubled(draft: Draft, news: Troubled) -> None:
+    if not _carries_on_after_failure(draft, news.reason):
+        return
+    if news.cause is Cause.OUTAGE:
+        retry(draft, news.reason, news.wait_s)
+    elif news.cause is Cause.QUOTA:
+        park_for_quota(draft, news.reason, news.wait_s)
+    elif news.cause is Cause.ACCESS:
+        question = "Should it try again once that is put right?"
+        stop(draft, Blocker(category=Category.MISSING_ACCESS, why=sentence(news.reason), question=question))
+    elif draft.task.status is Status.PLANNING:
+        end_run(draft, "error", news.reason)
+    else:
+        question = "Try again, or reply with a note for the coder?"
+        for_coder = draft.task.status is not Status.DELIVERING
+        why = sentence(news.reason)
+        stop(draft, Blocker(category=Category.NOVEL_UNKNOWN, why=why, question=question, for_coder=for_coder))
+
+
+def set_aside(draft: Draft, message: SetAside) -> None:
+    if _carries_on_after_failure(draft, message.crash):
+        blocker = Blocker(
+            category=Category.NOVEL_UNKNOWN,
+            why="One of its actors kept crashing, which is a fault in nh. The task is set aside with its work saved.",
+            question="Should it try again? daemon.log in the nh home folder has the traceback.",
+            options=(TRY_AGAIN, ABANDON),
+            evidence=message.crash,
+        )
+        stop(draft, blocker)
+
+
+def _carries_on_after_failure(draft: Draft, reason: str) -> bool:
+    """False for a task that had already stopped: the step that failed is then dropped."""
+    if draft.task.sending:
+        draft.add(SendingFailed(reason))
+    elif draft.task.status not in (*WORKING, Status.PENDING) and not draft.task.tidy:
+        draft.add(WorkspaceRemoved(None))
+    return draft.task.status in (*WORKING, Status.PENDING)

@@ -1,0 +1,127 @@
+"""A task as users and their scripts see it: the JSON of `nh task show` and of the HTTP API."""
+
+from datetime import UTC, datetime
+
+from attrs import frozen
+
+from .blockers import Category
+from .reports import Report, report
+from .spend import MICROS_PER_USD, Role, Usage
+from .statuses import Status, lane_of
+from .task import Task
+from .tickets import Kind, Plan, Priority
+from .verdicts import Verdict
+
+
+@frozen(kw_only=True)
+class BlockerView:
+    category: Category
+    question: str
+    options: tuple[str, ...]
+    wake: str | None
+    report: Report
+
+
+@frozen(kw_only=True)
+class SpendView:
+    role: Role
+    attempt: int
+    model: str
+    turns: int
+    tokens: Usage
+    cost_usd: float
+
+
+@frozen(kw_only=True)
+class TaskView:
+    id: str
+    title: str
+    description: str
+    acceptance_criteria: tuple[str, ...]
+    status: Status
+    lane: str
+    kind: Kind
+    priority: Priority
+    external_id: str | None
+    repo_path: str
+    base_branch: str | None
+    base_commit: str | None
+    branch: str
+    head_commit: str | None
+    """The commit under judgement, or else the latest checkpoint."""
+    notes: tuple[str, ...]
+    plan: Plan | None
+    guidance: tuple[str, ...]
+    attempts: int
+    agent: Role | None
+    activity: str | None
+    """The running agent's latest tool call."""
+    verdicts: tuple[Verdict, ...]
+    pr_url: str | None
+    pr_body: str | None
+    report: str | None
+    blocker: BlockerView | None
+    wake_at: str | None
+    cost_usd: float
+    cap_usd: float
+    spend: tuple[SpendView, ...]
+    created_at: str
+    updated_at: str
+
+
+def view_of(task: Task, updated_at: float) -> TaskView:
+    ticket, blocker, conversation = task.ticket, task.blocker, task.conversation
+    return TaskView(
+        id=task.id,
+        title=ticket.title,
+        description=ticket.description,
+        acceptance_criteria=task.criteria,
+        status=task.status,
+        lane=lane_of(task.status),
+        kind=task.kind,
+        priority=ticket.priority,
+        external_id=ticket.external_id,
+        repo_path=ticket.repo_path,
+        base_branch=task.base.branch if task.base else ticket.base_branch,
+        base_commit=task.base.commit if task.base else None,
+        branch=task.branch,
+        head_commit=task.candidate.commit if task.candidate else task.checkpoint,
+        notes=task.base.notes if task.base else (),
+        plan=task.plan,
+        guidance=tuple(given.said for given in task.guidance),
+        attempts=task.attempts,
+        agent=conversation.role if conversation else None,
+        activity=conversation.steps[-1].summary if conversation and conversation.steps else None,
+        verdicts=task.verdicts,
+        pr_url=task.proposal.url if task.proposal else None,
+        pr_body=task.proposal.body if task.proposal else None,
+        report=task.report,
+        blocker=blocker
+        and BlockerView(
+            category=blocker.category,
+            question=blocker.question,
+            options=tuple(option.label for option in blocker.options),
+            wake=blocker.wake,
+            report=report(task, blocker),
+        ),
+        wake_at=None if task.wake_at is None else _timestamp(task.wake_at),
+        cost_usd=task.ledger.micros / MICROS_PER_USD,
+        cap_usd=task.cap.micros / MICROS_PER_USD,
+        spend=tuple(
+            SpendView(
+                role=account.role,
+                attempt=account.attempt,
+                model=account.model,
+                turns=account.calls,
+                tokens=account.usage,
+                cost_usd=account.micros / MICROS_PER_USD,
+            )
+            for account in task.ledger.accounts
+        ),
+        created_at=_timestamp(task.created_at),
+        updated_at=_timestamp(updated_at),
+    )
+
+
+def _timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="microseconds")

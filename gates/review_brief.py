@@ -1,0 +1,101 @@
+"""What the reviewer is shown: the ticket, the whole diff and the other gates' evidence, but nothing the coder said."""
+
+import re
+from collections.abc import Awaitable, Callable, Iterator
+
+import trio
+from attrs import frozen
+
+from ..adapters.agent.briefs import Brief, instructions, rules_section, section, sections, ticket_sections
+from ..domain.reports import show_findings
+from ..domain.verdicts import Finding, Weight
+from .change import Change
+
+_LOCK_FILE = re.compile(
+    r"diff --git .* b/(.*/)?((uv|poetry|pdm|Pipfile|Cargo|yarn|Gemfile|composer)\.lock|package-lock\.json"
+    r"|pnpm-lock\.yaml|go\.sum)\n"
+)
+_LONGEST_LOCK_DIFF = 8_000
+_MOST_FINDINGS = 40
+_HUNK = re.compile(r"@@ -\d+(?:,\d+)? \+(\d+)")
+
+_WEAKENED = (
+    "Tests were weakened, with the coder's reasons below. For each file, if the user's own words require that, add a "
+    "passed finding on that file, with `criterion` and `quote`. Without one the change is sent back."
+)
+_UNPROVED = "The coder says that no test can prove this change. If one could, fail it with a major finding."
+_NO_CHANGE = "There is no diff: the coder says that the code already meets the ticket. Check that in the files."
+
+
+@frozen
+class ReadableDiff:
+    text: str
+    left_out: tuple[str, ...]
+    """What the reviewer is not shown, a sentence each."""
+
+
+async def readable_diff(change: Change) -> ReadableDiff:
+    patch = await change.history.diff(change.base, change.head)
+    return await trio.to_thread.run_sync(_readable, patch.decode(errors="replace"))
+
+
+def weakened_tests(change: Change) -> list[Finding]:
+    claimed = (finding for verdict in change.earlier for finding in verdict.weighing(Weight.CLAIMED))
+    return [finding for finding in claimed if finding.file]
+
+
+def review_brief(change: Change, diff: ReadableDiff) -> Callable[[], Awaitable[Brief]]:
+    checks = (
+        f"{verdict.gate}: {verdict.outcome}. {verdict.summary}\n"
+        f"{show_findings(verdict.weighing(Weight.ADVICE)[:_MOST_FINDINGS])}".strip()
+        for verdict in change.earlier
+    )
+    weakened, no_proof = show_findings(weakened_tests(change)), change.claim.why_no_proof
+    job = sections(
+        ticket_sections(change.ticket, change.kind, change.criteria, change.guidance),
+        rules_section(change.rules),
+        section("checks_we_ran", "\n".join(checks)),
+        section("weakened_tests", weakened and f"{_WEAKENED}\n{weakened}"),
+        section("no_proof", f"{_UNPROVED}\n{no_proof}" if no_proof else ""),
+        section("sent_back_earlier_for", show_findings(change.objections)),
+        section("new_files", "\n".join(file.path for file in change.files if file.before is None)),
+        section("diff", diff.text) or _NO_CHANGE,
+    )
+
+    async def written() -> Brief:
+        return Brief(job, instructions(change.history, change.base), len(change.guidance))
+
+    return written
+
+
+def _readable(patch: str) -> ReadableDiff:
+    shown: list[str] = []
+    left_out: list[str] = []
+    for file in re.split(r"(?m)^(?=diff --git )", patch)[1:]:
+        header = file.partition("\n")[0]
+        name = header.rpartition(" b/")[2]
+        if _LOCK_FILE.match(file) and len(file) > _LONGEST_LOCK_DIFF:
+            shown.append(f"{header}\n[A lock file's long diff is not shown. You can read the file.]")
+            left_out.append(f"The reviewer was not shown the diff of the lock file {name}.")
+        else:
+            shown += _numbered(file)
+            if re.search(r"(?m)^Binary files ", file):
+                left_out.append(f"{name} is binary, so the reviewer could not read its change.")
+    return ReadableDiff("\n".join(shown), tuple(left_out))
+
+
+def _numbered(file: str) -> Iterator[str]:
+    """Each line with its number on the head, since a model that has to count them cites the wrong one."""
+    number = None
+    for line in file.removesuffix("\n").split("\n"):
+        if hunk := _HUNK.match(line):
+            number = int(hunk[1])
+            yield line
+        elif number is None:
+            if not line.startswith(("index ", "--- ", "+++ ")):
+                yield line
+        elif line.startswith(("-", "\\")):
+            yield f"\t{line}"
+        else:
+            yield f"{number}\t{line}"
+            number += 1

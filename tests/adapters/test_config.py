@@ -1,0 +1,123 @@
+import random
+from datetime import timedelta
+
+import pytest
+import yaml
+
+from nh.adapters.config.credentials import Credentials
+from nh.adapters.config.loading import load_settings, settings_by_name
+from nh.adapters.config.repo import read_repo_config
+from nh.adapters.config.settings import Settings
+from nh.adapters.home import Home
+from nh.domain.failures import Trouble
+
+CLEAN = "llm:\n  auth_mode: api_key\n  primary_model: 3.10\nsandbox:\n  mode: off\nbounds:\n  max_attempts: 010\n"
+
+
+@pytest.fixture
+def load(tmp_path):
+    def read(content, warn=pytest.fail):
+        (tmp_path / "config.yaml").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return load_settings(Home(tmp_path), warn)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        b"\xef\xbb\xbf" + CLEAN.encode(),
+        CLEAN.encode("utf-16"),
+        CLEAN.upper(),
+        CLEAN.replace("api_key", "'api-key'").replace("010", '"10"'),
+        "---\nllm: {auth_mode: api_key}\nsandbox.mode: off\nllm:\n  primary_model: 3.10\nbounds: {<<: {max_attempts: 10}}",
+    ],
+)
+def test_a_file_means_the_same_however_it_is_saved(load, saved):
+    settings = load(saved)
+
+    assert (settings.llm.auth_mode, settings.llm.primary_model) == ("api_key", "3.10")
+    assert (settings.sandbox.mode, settings.bounds.max_attempts, settings.bounds.lifetime_attempts) == ("off", 10, 9)
+
+
+def test_what_config_show_prints_loads_as_the_same_settings(load):
+    assert load(yaml.safe_dump(settings_by_name(Settings())[""])) == load("# nothing\n") == load("llm:\n") == Settings()
+
+
+def test_an_unknown_setting_gives_one_warning_with_the_nearest_name(load):
+    warnings = []
+    load("bounds:\n  max_atempts: 2\nmax_workers: 3\ntelemetry: {a: 1, b: 2}\n", warnings.append)
+
+    assert len(warnings) == 3
+    assert warnings[0].endswith("the nearest is bounds.max_attempts")
+    assert warnings[1].endswith("the nearest is concurrency.max_workers")
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        ("sandbox: {mode: maybe}", "line 1: sandbox.mode is 'maybe'; it takes required or off"),
+        ("server: {port: 70000}", "server.port is '70000'; it takes 0 to 65535"),
+        ("bounds:\n  max_usd_per_task: 1,500", "line 2: bounds.max_usd_per_task is '1,500'; it takes a number"),
+        ("bounds: {max_usd_per_task: nan}", "it takes a number"),
+        ("llm: api_key", "llm is 'api_key'"),
+        ("llm: {base_url: localhost:80}", "starts with http"),
+        ("server: {port: 1, port: 2}", "set twice"),
+        ("a:\n\tb: 1", "not valid YAML"),
+        ("llm: {api_key: hunter2hunter2}", r"move it to .*\.env$"),
+        (f"note: [ghp_{'aB3' * 12}]", r"move it to .*\.env$"),
+        ("a: " + "[" * 100_000, "32 levels"),
+        ("#" * (1 << 20) + "\n", "1 MiB"),
+        ("llm: &a {<<: *a}", "32 levels"),
+    ],
+    ids=range(13),
+)
+def test_a_wrong_file_is_refused_with_its_cause(load, content, said):
+    with pytest.raises(Trouble, match=said):
+        load(content)
+
+
+def test_a_bomb_of_aliases_costs_nothing(load):
+    levels = "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 30))
+    assert load(f"a0: &a0 x\n{levels}", lambda _: None) == Settings()
+
+
+def test_no_mangling_of_a_file_crashes_the_reader(load):
+    outcomes = set()
+    for seed in range(1_500):
+        chosen, text = random.Random(seed), list(CLEAN)
+        for _ in range(3):
+            text[chosen.randrange(len(text))] = chosen.choice([*"[]{}:-&*!?,.'\"\n \0", "<<: ", "- ", "~"])
+        try:
+            outcomes.add(type(load("".join(text), lambda _: None)))
+        except Trouble:
+            outcomes.add(Trouble)
+    assert outcomes == {Settings, Trouble}
+
+
+def test_a_repositorys_own_file():
+    config = read_repo_config(
+        b"test_cmd: true\ntest_timeout: 5m\nplaybook_hints: one\ntest_commands:\n- {glob: a/*, command: x}"
+    )
+
+    assert (config.test_cmd, config.test_timeout, config.playbook_hints) == ("true", timedelta(minutes=5), ("one",))
+    assert config.test_commands[0].cwd == "."
+    with pytest.raises(Trouble, match=r"test_commands\.command is missing"):
+        read_repo_config(b"test_commands: [{glob: a}]")
+
+
+@pytest.mark.parametrize(
+    "saved",
+    ["MY_KEY=a$b#c", "\ufeffMY_KEY=a$b#c\r\n", "export MY_KEY='a$b#c'", '# note\n\n my_key = "a$b#c"  # note\n'],
+)
+def test_a_secret_is_the_same_however_it_is_saved(tmp_path, saved):
+    (tmp_path / ".env").write_bytes(saved.encode())
+    assert Credentials(Home(tmp_path), {"MY_KEY": "from the environment"}).get("MY_KEY") == "a$b#c"
+
+
+def test_a_broken_line_of_secrets_is_named_but_not_shown(tmp_path):
+    (tmp_path / ".env").write_text("A=1\nsk-ant-pasted-alone\n")
+    with pytest.raises(Trouble, match=r"line 2: expected NAME=value, in UTF-8$"):
+        Credentials(Home(tmp_path), {}).get("A")
