@@ -18,8 +18,6 @@ from .setup.installer import Installer, InstallFailed
 from .setup.store import Store
 
 _SHA256_LENGTH = 64
-# `uv run` would otherwise install the project again in each checkout, over the network.
-_ALREADY_INSTALLED = {"UV_NO_SYNC": "1"}
 
 
 @frozen(kw_only=True)
@@ -50,9 +48,9 @@ class Checkouts:
         """
         setup = await self._installer.for_commit(commit)
         async with self._temporary_folder() as folder:
-            await self._installer.furnish(await self.check_out(commit, folder), setup)
-            shell = await self.shell(folder)
-            yield evolve(shell, writable=writable, env={**shell.env, **(_ALREADY_INSTALLED if setup.folder else {})})
+            shell = await self.check_out(commit, folder)
+            await self._installer.furnish(shell, setup)
+            yield evolve(await self._installer.for_gates(shell, setup), writable=writable)
 
     async def check_out(self, commit: str, folder: Path) -> Shell:
         """Write the commit's files to `folder/tree`. No code of the repo's runs, and nothing is installed."""
@@ -87,7 +85,7 @@ class Checkouts:
 
     async def shell(self, folder: Path) -> Shell:
         """The way to run commands in a checkout that is already equipped."""
-        return await self._installer.ready(await self._bare_shell(folder))
+        return await self._installer.for_coder(await self._bare_shell(folder))
 
     def installed_paths(self) -> tuple[str, ...]:
         """What set-up puts in a tree, relative to it. None of it belongs in a commit."""

@@ -28,13 +28,16 @@ _TOKEN_SHAPES = {
     r"(?:Proc-Type:[^\n]{0,99}\s{1,9}DEK-Info:[^\n]{0,99}\s{1,9})?[A-Za-z0-9+/]{40}[A-Za-z0-9+/=\s\\]*",
 }
 _PLACEHOLDER = re.compile(r"EXAMPLE|(?i:x{12})|0{16}")
+# The end of an escape, as in `\n` or `%3D`, is no word.
+_INSIDE_A_WORD = re.compile(r"[A-Za-z0-9](?<!\\.)(?<!%..)\Z")
 
 
 def find_tokens(text: str) -> Iterator[tuple[str, str]]:
     """Whatever looks like a well-known kind of credential, as (what it is, its text)."""
     for kind, shape in _TOKEN_SHAPES.items():
         for match in re.finditer(shape, text, re.ASCII):
-            if not _PLACEHOLDER.search(match[0]):
+            before = text[max(match.start() - 3, 0) : match.start()]
+            if not _PLACEHOLDER.search(match[0]) and not _INSIDE_A_WORD.search(before):
                 yield kind, match[0]
 
 

@@ -10,8 +10,8 @@ from attrs import evolve
 from ..files import resolve_inside
 from ..sandbox.shell import Shell
 
-_VENV_NAMES = (".venv", "venv")
-_STANDARD_MODULES = sys.stdlib_module_names - {"test"}
+VENV_NAMES = (".venv", "venv")
+_NOT_TO_BE_SHADOWED = sys.stdlib_module_names - {"test"} | {"sitecustomize", "usercustomize", "pytest", "_pytest"}
 _QUIET = {
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",
     "npm_config_audit": "false",
@@ -26,14 +26,18 @@ _QUIET = {
 }
 
 
-def with_environment(shell: Shell, projects: Iterable[str]) -> Shell:
-    """`projects` are the folders, from the top of the tree, whose Python code must be importable."""
+def with_environment(shell: Shell, projects: Iterable[str], venvs: Iterable[str]) -> Shell:
+    """`projects` are the folders, from the top of the tree, whose Python code must be importable.
+
+    The first of `venvs` that exists is activated.
+    """
     user_base = shell.inside(shell.home) / ".local"
     path = [shell.sandbox.toolchains.env["PATH"], user_base / "bin"]
-    roots = [shell.inside(root) for project in dict.fromkeys(projects) for root in _import_roots(shell.tree, project)]
+    folders = dict.fromkeys((*projects, *_nested_projects(shell.tree)))
+    roots = [shell.inside(root) for project in folders for root in _import_roots(shell.tree, project)]
     # Ahead of site-packages, where the user's checkout or a copy of the base may be installed.
     env = {**_QUIET, "PYTHONPATH": os.pathsep.join(map(str, roots))}
-    if venv := find_venv(shell.tree):
+    if venv := next(filter(is_venv, (shell.tree / name for name in venvs)), None):
         path.insert(0, shell.inside(venv) / "bin")
         env |= dict.fromkeys(("VIRTUAL_ENV", "NH_VENV"), str(shell.inside(venv)))
     elif not shell.sandbox.enabled:
@@ -42,12 +46,19 @@ def with_environment(shell: Shell, projects: Iterable[str]) -> Shell:
     return evolve(shell, env={**env, "PATH": os.pathsep.join(map(str, path))})
 
 
-def find_venv(tree: Path) -> Path | None:
-    return next(filter(is_venv, (tree / name for name in _VENV_NAMES)), None)
-
-
 def is_venv(folder: Path) -> bool:
     return os.path.lexists(folder / "pyvenv.cfg")
+
+
+def _nested_projects(tree: Path) -> list[str]:
+    """Only where the top folder is not a Python project itself."""
+    if _is_project(tree):
+        return []
+    return sorted(folder.name for folder in tree.glob("*") if _is_project(folder))
+
+
+def _is_project(folder: Path) -> bool:
+    return any(os.path.lexists(folder / name) for name in ("pyproject.toml", "setup.py"))
 
 
 def _import_roots(tree: Path, project: str) -> Iterator[Path]:
@@ -55,7 +66,7 @@ def _import_roots(tree: Path, project: str) -> Iterator[Path]:
         if resolve_inside(tree, root) and os.access(root, os.R_OK | os.X_OK) and root.is_dir():
             modules = {entry.stem for entry in root.iterdir() if entry.suffix == ".py" or _is_package(entry)}
             # A `types.py` there would take the place of Python's own.
-            if "__init__" not in modules and not modules & _STANDARD_MODULES:
+            if "__init__" not in modules and not modules & _NOT_TO_BE_SHADOWED:
                 yield root
 
 

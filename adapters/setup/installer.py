@@ -22,7 +22,7 @@ from ..redaction import without_url_credentials
 from ..runners.commands import Command
 from ..sandbox.network import ANY_HOST, Network
 from ..sandbox.shell import Sandbox, Shell
-from .environment import is_venv, with_environment
+from .environment import VENV_NAMES, is_venv, with_environment
 from .leftovers import holds_copy_of_source, is_cargo_target, is_dependency, untracked
 from .plan import Plan, digest, is_manifest, make_plan, toolchain_identity
 from .store import Setup, Store, note_use, read_setup, write_setup
@@ -83,9 +83,16 @@ class Installer:
             await _copy(setup, (path for path in setup.installed if path not in venvs), shell)
             await self._install(await self._plan(setup.commit), shell)
 
-    async def ready(self, shell: Shell) -> Shell:
-        """With the environment and the network that the commands of a furnished checkout get."""
-        return self._with_environment(evolve(shell, network=Network((await self.for_base()).hosts)))
+    async def for_coder(self, shell: Shell) -> Shell:
+        """With the environment and the network of a furnished checkout, whose user may make a venv of their own."""
+        return self._with_environment(await self._behind_learnt_hosts(shell))
+
+    async def for_gates(self, shell: Shell, setup: Setup) -> Shell:
+        """Only a venv that set-up made counts, since one in the commit could stand in for the test runner."""
+        venvs = [name for name in VENV_NAMES if name in setup.installed]
+        shell = self._with_environment(await self._behind_learnt_hosts(shell), venvs)
+        # `uv run` would otherwise install the project again in each checkout, over the network.
+        return evolve(shell, env={**shell.env, "UV_NO_SYNC": "1"}) if venvs else shell
 
     @property
     def _base_record(self) -> Path:
@@ -98,8 +105,11 @@ class Installer:
         files = await self.history.changed_files(self.base, commit) if commit != self.base else ()
         return any(path and is_manifest(path, self.config) for file in files for path in (file.before, file.after))
 
-    def _with_environment(self, shell: Shell) -> Shell:
-        return with_environment(shell, (".", *(scope.cwd for scope in self.config.test_commands)))
+    async def _behind_learnt_hosts(self, shell: Shell) -> Shell:
+        return evolve(shell, network=Network((await self.for_base()).hosts))
+
+    def _with_environment(self, shell: Shell, venvs: Iterable[str] = VENV_NAMES) -> Shell:
+        return with_environment(shell, (".", *(scope.cwd for scope in self.config.test_commands)), venvs)
 
     async def _make_first(self, plan: Plan, folder: Path) -> Setup:
         shell = evolve(await self.check_out(plan.commit, folder), network=Network((ANY_HOST,)))
@@ -167,11 +177,14 @@ async def _copy(setup: Setup, paths: Iterable[str], shell: Shell) -> None:
     await copy_tree(Path(setup.folder, "home"), shell.home)
     for path in paths:
         target = shell.tree / path
-        # The commit's own files come first, and its links must not lead the copy out of the tree.
-        if resolve_inside(shell.tree, path) and target.parent.is_dir() and not os.path.lexists(target):
-            await copy_tree(Path(setup.folder, "tree", path), target)
-            if is_cargo_target(shell.tree, path):
-                await trio.to_thread.run_sync(_renew_sources, shell.tree, setup.installed, abandon_on_cancel=True)
+        # The commit's links must not lead the copy out of the tree.
+        if not (resolve_inside(shell.tree, target.parent) and target.parent.is_dir()):
+            continue
+        # Nor may a `node_modules` of its own take the place of the real one.
+        await remove_tree(target)
+        await copy_tree(Path(setup.folder, "tree", path), target)
+        if is_cargo_target(shell.tree, path):
+            await trio.to_thread.run_sync(_renew_sources, shell.tree, setup.installed, abandon_on_cancel=True)
 
 
 def _renew_sources(tree: Path, installed: Collection[str]) -> None:

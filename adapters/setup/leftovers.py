@@ -10,7 +10,17 @@ from .environment import is_venv
 
 _DEPENDENCIES = (
     *("node_modules", ".pnpm-store", ".pnp.*", ".yarn", ".yarn/*", ".husky/_", "vendor", ".tox", ".nox", ".eggs"),
-    *("*.lock", "package-lock.json", "pnpm-lock.yaml", "go.sum", "go.work.sum", "*.egg-info", "_version.py"),
+    *(
+        "uv.lock",
+        "poetry.lock",
+        "Cargo.lock",
+        "yarn.lock",
+        "package-lock.json",
+        "pnpm-lock.yaml",
+        "go.sum",
+        "go.work.sum",
+    ),
+    *("*.egg-info", "_version.py"),
 )
 _DISPOSABLE = ("__pycache__", ".gradle", ".kotlin")
 

@@ -23,7 +23,7 @@ _MANIFEST = re.compile(
         pyproject\.toml | setup\.(py|cfg) | (uv|poetry|pdm)\.(lock|toml) | Pipfile(\.lock)? | \.python-version
         | [^/]*(requirements|constraints)[^/]*\.(txt|in) | requirements/[^/]+
         | package(-lock)?\.json | npm-shrinkwrap\.json | pnpm-(lock|workspace)\.yaml | yarn\.lock
-        | \.(npm|yarn)rc(\.yml)? | patches/[^/]+\.patch
+        | \.(npm|yarn)rc(\.yml)? | patches/[^/]+\.patch | [^/]+\.prisma
         | go\.(mod|sum|work) | Cargo\.(toml|lock) | rust-toolchain(\.toml)? | \.cargo/config(\.toml)?
         | pom\.xml | \.mvn/.+ | [^/]+\.gradle(\.kts)? | gradle(-wrapper)?\.(properties|lockfile) | [^/]+\.versions\.toml
     )$""",
@@ -58,8 +58,8 @@ async def make_plan(history: History, commit: str, *, base: str, config: RepoCon
 
 def is_manifest(path: str, config: RepoConfig) -> bool:
     """A script or makefile that `install_cmd` names counts as one."""
-    command = config.install_cmd or ""
-    named = path in command or (path == "Makefile" and "make" in command)
+    words = re.findall(r"[\w./-]+", config.install_cmd or "")
+    named = path in words or f"./{path}" in words or (path == "Makefile" and "make" in words)
     return named or bool(_MANIFEST.search(path))
 
 
