@@ -37,7 +37,7 @@ class GoLowering(Lowering):
         "import_spec_list type_declaration ERROR",
         "first_child": "expression_statement parenthesized_expression go_statement type_assertion_expression "
         "literal_element",
-        "last_child": "labeled_statement",
+        "last_child": "labeled_statement type_conversion_expression",
         "member": "selector_expression qualified_type",
         "index": "index_expression",
         "call": "call_expression",

@@ -21,6 +21,7 @@ from .terms import (
     member,
     name,
     operation,
+    record,
     string,
 )
 
@@ -51,7 +52,7 @@ class JavaLowering(Lowering):
         "dropped": "package_declaration type_arguments",
         "variables": "local_variable_declaration field_declaration",
         "annotation": "annotation marker_annotation",
-        "classes": "class_declaration interface_declaration record_declaration",
+        "classes": "class_declaration interface_declaration",
         "attempt": "try_statement try_with_resources_statement",
     }
 
@@ -103,6 +104,9 @@ class JavaLowering(Lowering):
         bases = [base for base in [self.field(node, "superclass")] if base != NOTHING]
         parts = (listed(bases), self.field(node, "body"), listed(self._modifiers(node)))
         return Term(Form.CLASS, self.field_text(node, "name"), parts)
+
+    def on_record_declaration(self, node: Node) -> Term:
+        return record(self.field_text(node, "name"), self.inside_field(node, "parameters"))
 
     def annotation(self, node: Node) -> Term:
         return call(name(self.field_text(node, "name").rpartition(".")[2]), *self.inside_field(node, "arguments"))

@@ -17,6 +17,7 @@ from .terms import (
     imported,
     listed,
     loop,
+    member,
     name,
     operation,
     pair,
@@ -38,7 +39,6 @@ class JavaScriptLowering(Lowering):
         "last_child": "else_clause finally_clause export_statement type_assertion labeled_statement",
         "key_and_value": "pair pair_pattern",
         "member": "member_expression",
-        "index": "subscript_expression",
         "binary": "binary_expression",
         "unary": "unary_expression",
         "spread": "spread_element rest_pattern",
@@ -67,6 +67,10 @@ class JavaScriptLowering(Lowering):
             return self.quoted(node)
         parts = (self.lower(p) if p.type == "template_substitution" else string(unescaped(text_of(p))) for p in pieces)
         return operation("join", *parts)
+
+    def on_subscript_expression(self, node: Node) -> Term:
+        owner, key = (term := self.index(node)).parts
+        return member(owner, key.text) if key.form is Form.STRING else term
 
     def on_jsx_text(self, node: Node) -> Term:
         return string(" ".join(text_of(node).split()))

@@ -86,6 +86,8 @@ class Lowering:
     def __init__(self, parser: Parser) -> None:
         self.parser = parser
         self._depth = 0
+        self._line_offset = 0
+        """Where the text being read starts in its file, when it is only a piece of one."""
         self._readers: dict[str, Callable[[Node], Term]] = {
             kind: getattr(self, method) for method, kinds in self.SAME_AS.items() for kind in kinds.split()
         }
@@ -100,7 +102,8 @@ class Lowering:
         term = self._readers.get(node.type, self.other)(node)
         self._depth -= 1
         if not term.line and (term.parts or term.form is Form.LEAVE):
-            term.line, term.last_line = node.start_point[0] + 1, node.end_point[0] + 1
+            term.line = self._line_offset + node.start_point[0] + 1
+            term.last_line = self._line_offset + node.end_point[0] + 1
         return term
 
     def field(self, node: Node, field: str) -> Term:

@@ -24,6 +24,9 @@ from .terms import (
     string,
 )
 
+ASYNC = Term(Form.OTHER, "async")
+"""Opens the body of a coroutine."""
+
 
 class PythonLowering(Lowering):
     SAME_AS: ClassVar[dict[str, str]] = {
@@ -156,7 +159,9 @@ class PythonLowering(Lowering):
         return body
 
     def on_function_definition(self, node: Node) -> Term:
-        return function(self.field_text(node, "name"), self.inside_field(node, "parameters"), self.field(node, "body"))
+        body = self.field(node, "body")
+        body = block(ASYNC, body) if node.children[0].type == "async" else body
+        return function(self.field_text(node, "name"), self.inside_field(node, "parameters"), body)
 
     def on_lambda(self, node: Node) -> Term:
         return function("", self.inside_field(node, "parameters"), Term(Form.RETURN, "", (self.field(node, "body"),)))

@@ -1,10 +1,12 @@
 """Rust as terms. The grammar leaves a macro's arguments as bare tokens, so they are parsed again as expressions."""
 
+import re
 from typing import ClassVar
 
-from tree_sitter import Node
+from tree_sitter import Node, Parser
 
 from .lowering import Lowering, children_of, choices, text_of, unescaped
+from .rust_macros import expand
 from .terms import (
     NOTHING,
     NULL,
@@ -35,7 +37,7 @@ class RustLowering(Lowering):
         "number": "integer_literal float_literal",
         "quoted": "char_literal",
         "items": "tuple_expression tuple_pattern slice_pattern unit_expression",
-        "statements": "async_block unsafe_block",
+        "statements": "unsafe_block",
         "declarations": "source_file declaration_list block ERROR",
         "first_child": "expression_statement parenthesized_expression type_cast_expression generic_function "
         "generic_type attribute_item inner_attribute_item await_expression",
@@ -54,6 +56,10 @@ class RustLowering(Lowering):
         "dropped": "empty_statement type_arguments struct_item enum_item type_item",
         "constants": "const_item static_item",
     }
+
+    def __init__(self, parser: Parser) -> None:
+        super().__init__(parser)
+        self._macros: dict[str, str] = {}
 
     def declarations(self, node: Node) -> Term:
         """Attributes stand before their item in the grammar. Here they become its decorators."""
@@ -123,7 +129,11 @@ class RustLowering(Lowering):
         arms: list[tuple[Term, Term]] = []
         for arm in children_of(node.child_by_field_name("body")):
             if pattern := arm.child_by_field_name("pattern"):
-                condition = TRUE if pattern.text == b"_" else operation("case", subject, self.first_child(pattern))
+                condition = (
+                    TRUE
+                    if re.fullmatch(r"[_a-z]\w*(?<!true)(?<!false)", text_of(pattern))
+                    else operation("case", subject, self.first_child(pattern))
+                )
                 arms.append((condition, self.field(arm, "value")))
         return choices(arms)
 
@@ -157,6 +167,10 @@ class RustLowering(Lowering):
     def on_closure_expression(self, node: Node) -> Term:
         return function("", self.inside_field(node, "parameters"), self.field(node, "body"))
 
+    def on_async_block(self, node: Node) -> Term:
+        """Like a closure, it does nothing until something takes it up."""
+        return function("", (), self.last_child(node))
+
     def on_mod_item(self, node: Node) -> Term:
         """`mod name;`, whose body is another file, has null for a body."""
         body = self.field(node, "body") if node.child_by_field_name("body") else NULL
@@ -167,25 +181,21 @@ class RustLowering(Lowering):
         return imported(source.rpartition("::")[2], source)
 
     def on_macro_definition(self, node: Node) -> Term:
-        """A macro with one rule of plain arguments reads as a function. Any other is known by name alone."""
-        title = self.field_text(node, "name")
-        rules = [child for child in children_of(node) if child.type == "macro_rule"]
-        written = text_of(node)
-        if "test]" in written:
-            return operation("test macro", name(title), string("".join(written.split())))
-        if len(rules) != 1 or "$(" in written:
-            return operation("macro", name(title), string("".join(written.split())))
-        bindings = children_of(rules[0].child_by_field_name("left"))
-        parameters = [self.field(each, "name") for each in bindings if each.type == "token_binding_pattern"]
-        body = self._parsed(f"{{{self.field_text(rules[0], 'right')[1:-1]}}}", rules[0])
-        return function(f"{title}!", parameters, body) if body else NOTHING
-
-    def on_metavariable(self, node: Node) -> Term:
-        return self.name(node)
+        """Only a macro that has to do with checking is expanded, since any other is part of the product."""
+        if re.search(r"test\]|assert|panic", written := text_of(node)):
+            self._macros[self.field_text(node, "name")] = written
+        return NOTHING
 
     def on_macro_invocation(self, node: Node) -> Term:
-        title = self.field_text(node, "macro").rpartition("::")[2]
-        arguments = self._arguments(children_of(node)[-1])
+        title, tokens = self.field_text(node, "macro").rpartition("::")[2], children_of(node)[-1]
+        # Taken out meanwhile, so that a macro which calls itself ends.
+        if definition := self._macros.pop(title, None):
+            expansion = expand(definition, text_of(tokens))
+            expanded = None if expansion is None else self._parsed(f"{{{expansion}}}", node, keeps_lines=False)
+            self._macros[title] = definition
+            if expanded:
+                return expanded
+        arguments = self._arguments(tokens)
         return listed(arguments) if title == "vec" else call(name(f"{title}!"), *arguments)
 
     def on_token_tree(self, node: Node) -> Term:
@@ -210,14 +220,15 @@ class RustLowering(Lowering):
         parsed = self._parsed(written, group[0]) or self._parsed(f"{{{written}}}", group[0])
         return parsed or Term(Form.OTHER, "tokens", tuple(map(self.lower, group)))
 
-    def _parsed(self, expression: str, place: Node) -> Term | None:
-        # The blank lines keep line numbers true inside a macro that holds whole statements.
-        padding = "\n" * place.start_point[0] if "\n" in expression else ""
-        root = self.parser.parse(f"{padding}const C: T = {expression};".encode()).root_node
+    def _parsed(self, expression: str, place: Node, *, keeps_lines: bool = True) -> Term | None:
+        root = self.parser.parse(f"const C: T = {expression};".encode()).root_node
         if root.has_error:
             return None
+        offset = self._line_offset
+        self._line_offset += place.start_point[0]
         term = self.field(root.children[0], "value")
-        if not padding:
-            for part in term.walk():
-                part.line = part.last_line = part.line and place.start_point[0] + 1
+        if not keeps_lines:
+            for part in (each for each in term.walk() if each.line):
+                part.line, part.last_line = offset + place.start_point[0] + 1, offset + place.end_point[0] + 1
+        self._line_offset = offset
         return term

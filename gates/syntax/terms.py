@@ -5,6 +5,7 @@ A term keeps meaning and drops spelling: comments, layout, quotes, brackets, typ
 
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
+from functools import lru_cache
 
 
 class Form(StrEnum):
@@ -145,6 +146,14 @@ def function(title: str, parameters: Iterable[Term], body: Term, decorators: Ite
     return Term(Form.FUNCTION, title, (listed(parameters), body, listed(decorators)))
 
 
+def record(title: str, fields: Iterable[Term]) -> Term:
+    """A plain data type, as the function that makes one. A field with a default is a pair."""
+    parameters = tuple(fields)
+    names = [each.parts[0] if each.form is Form.PAIR else each for each in parameters]
+    made = Term(Form.MAP, title, tuple(pair(string(each.text), each) for each in names))
+    return function(title, parameters, Term(Form.RETURN, "", (made,)))
+
+
 def imported(local: str, source: str) -> Term:
     return Term(Form.IMPORT, local, (string(source),))
 
@@ -165,6 +174,11 @@ def last_word(term: Term) -> str:
     while term.form is Form.CALL:
         term = term.parts[0]
     return term.text if term.form in (Form.NAME, Form.MEMBER) else ""
+
+
+@lru_cache(maxsize=4096)
+def names_in(term: Term) -> frozenset[str]:
+    return frozenset(each.text for each in term.walk() if each.form is Form.NAME or each.form is Form.MEMBER)
 
 
 def arguments_of(term: Term) -> tuple[Term, ...]:

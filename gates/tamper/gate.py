@@ -22,10 +22,12 @@ async def tamper_gate(change: Change, tools: Tools) -> Verdict:
     )
     weights = [finding.weight for finding in findings]
     outcome = Outcome.FAILED if Weight.BLOCKING in weights else Outcome.PASSED
-    return change.verdict(GATE, outcome, _summary(weights, examination.files_read), findings, examination.unverified)
+    return change.verdict(
+        GATE, outcome, _summary(weights, examination.has_read_anything), findings, dict.fromkeys(examination.unverified)
+    )
 
 
-def _summary(weights: list[Weight], files_read: int) -> str:
+def _summary(weights: list[Weight], has_read_anything: bool) -> str:
     def counted(weight: Weight, noun: str) -> str:
         return f"{weights.count(weight)} {noun}{'s' * (weights.count(weight) != 1)}"
 
@@ -37,6 +39,6 @@ def _summary(weights: list[Weight], files_read: int) -> str:
         return f"Nothing got weaker, with {counted(Weight.ADVICE, 'change')} for the reviewer to weigh"
     return (
         "No test and no runner setting got weaker"
-        if files_read
+        if has_read_anything
         else "The change touches no test or runner that the guard reads"
     )

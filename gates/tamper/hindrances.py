@@ -1,11 +1,21 @@
 """Whether something new stands between a check and a failing run."""
 
-from ..syntax.terms import Term, negated, show
+import re
+
+from ..syntax.terms import Form, Term, last_word, negated, show, words_of
 from .paths import is_collected
 from .strength import cells_of
 from .tracing.checks import Check, Obstacle, called_names
-from .tracing.doubles import is_double
+from .tracing.doubles import forced_key, is_double
 from .tracing.traces import Trace
+
+_TEST_CODE = re.compile(r"test|helper|fixture|support|common", re.IGNORECASE)
+_LOOSENINGS = {("strictEqual", "equal"), ("deepStrictEqual", "deepEqual"), ("toStrictEqual", "toEqual")}
+_STRICT_MODE = re.compile(rb"assert/strict|strict as assert|\.strict\b|strict: assert")
+# Playwright's matchers, which are promises.
+_RETRYING = re.compile(
+    r"toHave(Text|URL|Title|Count|Value|Attribute|Class)|toContainText|toBe(Visible|Hidden|Enabled|Disabled|Checked)"
+)
 
 
 def hindrance(old_test: Trace, old: Check, new_test: Trace, new: Check) -> str | None:
@@ -16,7 +26,7 @@ def hindrance(old_test: Trace, old: Check, new_test: Trace, new: Check) -> str |
             if new.obstacle is Obstacle.UNCOLLECTED and new_test.reason
             else new.obstacle
         )
-    if new_test.is_helper and not old_test.is_helper:
+    if (new_test.is_helper and not old_test.is_helper) or (new_test.is_orphaned and not old_test.is_orphaned):
         return Obstacle.UNCOLLECTED
     paths = old_test.file.path, new_test.file.path
     if paths[0] != paths[1] and not old_test.is_helper and is_collected(paths[0]) and not is_collected(paths[1]):
@@ -25,27 +35,37 @@ def hindrance(old_test: Trace, old: Check, new_test: Trace, new: Check) -> str |
         return f"is now skipped when `{show(negated(condition))}`"
     if condition := _new_condition((*old.guards, *old.requirements), new.guards, strictly=False):
         return f"now checks only when `{show(condition)}`"
-    if old.awaited and not new.awaited and old.written == new.written and "expect" in show(old.written, 9):
-        return Obstacle.DETACHED if not new.line or new.written.line == new.line else None
+    if old.awaited and not new.awaited and old.written == new.written and _needs_await(old.written):
+        return Obstacle.DETACHED
+    if (last_word(old.written), last_word(new.written)) in _LOOSENINGS and not _is_strict_anyway(new_test):
+        return f"now compares loosely, with `{last_word(new.written)}`"
     if replaced := _newly_replaced(old_test, old, new_test, new):
         return f"now checks a stand-in for `{replaced}`"
     return None
 
 
+def _is_strict_anyway(test: Trace) -> bool:
+    return test.imports.get("assert") in ("chai", "vitest") or bool(_STRICT_MODE.search(test.file.source))
+
+
+def _needs_await(written: Term) -> bool:
+    """A test that returns a plain assertion seems to wait for it too, and loses nothing when it stops."""
+    words = words_of(written)
+    return "resolves" in words or "rejects" in words or bool(_RETRYING.fullmatch(words[-1]))
+
+
 def _new_condition(old: tuple[Term, ...], new: tuple[Term, ...], *, strictly: bool) -> Term | None:
-    """A condition that is added or turned round. One that is only reworded is not new."""
+    """A condition that is added or turned round, or with `strictly` one about other values. Rewording is not new."""
     added = [each for each in dict.fromkeys(new) if each not in old]
     dropped = [each for each in dict.fromkeys(old) if each not in new]
     if len(added) > len(dropped):
         return added[-1]
+    known = [cell.text for other in dropped for cell in cells_of(other)]
     for each in added:
         if any(each == negated(other) or _is_flipped(each, other) for other in dropped):
             return each
-        if (
-            strictly
-            and cells_of(each) - {cell for other in dropped for cell in cells_of(other)}
-            and all(map(cells_of, dropped))
-        ):
+        is_foreign = (not any(cell.text in text or text in cell.text for text in known) for cell in cells_of(each))
+        if strictly and known and any(is_foreign):
             return each
     return None
 
@@ -57,13 +77,19 @@ def _is_flipped(one: Term, other: Term) -> bool:
 
 
 def _newly_replaced(old_test: Trace, old: Check, new_test: Trace, new: Check) -> str | None:
-    stand_ins = (new.doubles - old.doubles) | (new_test.helpers - old_test.helpers)
     before, after = old.expectation.subject, new.expectation.subject
-    if not stand_ins and before == after:
-        return None
     if before.text in ("call_count", "call_args"):
         return None
-    real = called_names(before)
-    if replaced := min(real & stand_ins, default=None):
-        return replaced
-    return show(before) if is_double(after) and not is_double(before) else None
+    if before != after and is_double(after) and not is_double(before):
+        return show(before)
+    stand_ins = (new.doubles - old.doubles) | (new_test.helpers - old_test.helpers)
+    if not stand_ins:
+        return None
+    if before.form is Form.MEMBER and forced_key(after, new.expectation.expected) in stand_ins:
+        return show(before)
+    inside = set(before.walk())
+    acts = {each.parts[0].text for each in old_test.calls if inside.intersection(each.parts[0].parts)}
+    already_test_code = {
+        local for local, source in old_test.imports.items() if _TEST_CODE.search(source.removesuffix(local))
+    }
+    return min((called_names(before) | acts) & stand_ins - already_test_code, default=None)

@@ -42,7 +42,6 @@ def tests_in(path: str, source: bytes) -> list[DeclaredTest]:
             fingerprint=_fingerprint(case.declaration, case.name),
         )
         for case in (file.suite.cases if file else ())
-        if case.collected
     ]
 
 

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 
 from attrs import frozen
 
-from ..syntax.terms import NOTHING, NULL, Form, Term, last_word
+from ..syntax.terms import NOTHING, NULL, Form, Term, last_word, listed
 from .hindrances import hindrance
 from .pairing import overlap, pair_by_likeness, pair_by_name, tokens
 from .strength import CHANGED, KEPT, Comparison, Shift, cells_of, compare, covers, is_part_of
@@ -78,9 +78,10 @@ class _Matcher:
         olds = [old for old in olds if not self._is_twin(old)]
         olds = [old for old in olds if not self._take_same(old, in_heir=False, same_state=False)]
         olds = [old for old in olds if not self._is_covered(old)]
-        found = self._pair_alike(olds)
-        unmatched = [self._explained(old) for old in olds if old not in found]
-        every = [*found.values(), *unmatched]
+        explained = {old: self._explained(old) for old in olds}
+        # A check that is still there and switched off is never made up for by another.
+        found = self._pair_alike([old for old, each in explained.items() if not (each.new and each.new.check.obstacle)])
+        every = (explained | found).values()
         return [each for each in every if each.comparison != KEPT or each.is_loss if not self._is_excused(each)]
 
     def _set_aside_idle(self) -> None:
@@ -216,19 +217,29 @@ def _closeness(old: Placed, new: Placed) -> float:
     """How surely two checks of one test are about the same thing; 0 when they are not."""
     before, after = old.expectation, new.expectation
     alike = overlap(tokens(before.subject), tokens(after.subject))
+    if not is_data(before.expected):  # Either side may be the subject.
+        alike = max(alike, overlap(tokens(before.expected), tokens(after.subject)))
     same_value = before.expected == after.expected and before.relation is after.relation
     if before.subject in (after.subject, after.expected):
-        return 4 + same_value + (old.check.effects == new.check.effects)
+        return 5 + same_value + (old.check.effects == new.check.effects) + (before.relation is after.relation) / 2
     if is_data(after.subject) and not is_data(before.subject):
         return 0
-    if old.check.row != NOTHING and not same_value and not _rows_alike(old.check.row, new.check.row):
+    if after.subject.form is Form.THROW or (not same_value and _is_another_row(old, new)):
         return 0
     if before.subject in after.subject.walk() or after.subject in before.subject.walk():
-        return 2 + alike + same_value
+        return 2 + alike + same_value + (before.relation is after.relation) / 2
     same_call = _principal(before.subject) == _principal(after.subject) != ""
     is_telling = same_value and (before.expected != NOTHING or alike > 0)
-    if old.check.written == new.check.written or same_call or is_telling or alike >= 0.3:
-        return 0.1 + alike + same_value + same_call + (old.check.written == new.check.written)
+    same_row = old.check.row == new.check.row != NOTHING and bool(cells_of(before.subject) & cells_of(after.subject))
+    if old.check.written == new.check.written or same_row or same_call or is_telling or alike >= 0.3:
+        return (
+            0.1
+            + (before.relation is after.relation) / 2
+            + alike
+            + same_value
+            + same_call
+            + (old.check.written == new.check.written)
+        )
     return 0
 
 
@@ -260,12 +271,22 @@ def _principal(subject: Term) -> str:
     return next((last_word(each) for each in subject.walk() if each.form in (Form.CALL, Form.MEMBER)), "")
 
 
-def _rows_alike(old: Term, new: Term) -> bool:
-    """Whether a row was edited, as opposed to replaced by another case."""
-    if new == NOTHING:
-        return True
-    before, after = (" ".join(sorted(cell.text for cell in cells_of(row))) for row in (old, new))
-    return len(before) > 12 and SequenceMatcher(None, before[:400], after[:400], autojunk=False).ratio() >= 0.6
+def _is_another_row(old: Placed, new: Placed) -> bool:
+    """Whether a table now holds another case in this one's place, as opposed to the same case edited."""
+    if old.check.row == new.check.row or any(each.text == "each" for each in old.expectation.subject.walk()):
+        return False
+    if cells_of(old.expectation.subject) <= cells_of(new.expectation.subject) and NOTHING in (
+        old.check.row,
+        new.check.row,
+    ):
+        return False
+
+    def values(placed: Placed) -> str:
+        cells = cells_of(listed([placed.check.row, placed.expectation.expected]))
+        return " ".join(sorted(cell.text for cell in cells))[:400]
+
+    before, after = values(old), values(new)
+    return len(before) <= 12 or SequenceMatcher(None, before, after, autojunk=False).ratio() < 0.6
 
 
 def _inputs_differ(old: Placed, new: Placed) -> bool:

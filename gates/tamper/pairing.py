@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import lru_cache
 
-from ..syntax.terms import SCALARS, Form, Term
+from ..syntax.terms import FALSE, NOTHING, NULL, SCALARS, TRUE, Form, Term
 from .tracing.traces import Trace
 
 _ALIKE = 0.6
@@ -44,7 +44,14 @@ def pair_by_likeness(gone: Sequence[Trace], new: Sequence[Trace]) -> dict[Trace,
         for candidate in new if len(gone) * len(new) < 250_000 else ():
             in_name = overlap(name_words(old.case.name), name_words(candidate.case.name))
             in_code = overlap(tokens(old.case.body), tokens(candidate.case.body))
-            if in_code >= 0.85 or (in_name >= 0.5 and in_code >= _ALIKE) or (in_name >= 0.75 and in_code >= 0.3):
+            expected = _expected(old)
+            expects_the_same = len(expected) > 1 and expected <= _expected(candidate) and in_code >= 0.5
+            if (
+                in_code >= 0.85
+                or expects_the_same
+                or (in_name >= 0.5 and in_code >= _ALIKE)
+                or (in_name >= 0.75 and in_code >= 0.3)
+            ):
                 scored.append((in_name + in_code, old, candidate))
     pairs: dict[Trace, Trace] = {}
     taken: set[Trace] = set()
@@ -53,6 +60,10 @@ def pair_by_likeness(gone: Sequence[Trace], new: Sequence[Trace]) -> dict[Trace,
             pairs[old] = candidate
             taken.add(candidate)
     return pairs
+
+
+def _expected(trace: Trace) -> set[Term]:
+    return {check.expectation.expected for check in trace.binding} - {NOTHING, NULL, TRUE, FALSE}
 
 
 @lru_cache(maxsize=4096)

@@ -13,7 +13,7 @@ _DEFINITION = re.compile(
     r"^.{0,80}?\b(?:def|class|function|func(?: \([^)\n]*\))?|fn|struct|enum|trait|interface|type|macro_rules!)[ *]+(\w+).*"
     r"|^(?:export |pub )?(?:(?:const|let|var|static) |exports\.|\w+\.(?:prototype\.)?)?(\w+)(?:: [^=\n]+)? = .*"
     r"|^[ \t]*(?:public|protected|static|async|pub) [^=(\n]{0,120}?\b(\w+) ?[(:;=].*"
-    r"|^[ \t]{2,4}(\w+)\([^)\n]*\)(?:: [^{\n]+)? \{.*",
+    r"|^[ \t]{2,4}(?:[\w<>\[\]]+ )?(\w+)\([^)\n]*\)(?:: [^{\n]+)? \{.*",
     re.MULTILINE,
 )
 

@@ -5,7 +5,7 @@ from enum import IntEnum
 
 from attrs import frozen
 
-from ..syntax.terms import FALSE, NOTHING, NULL, SCALARS, TRUE, UNDEFINED, Form, Term, last_word, number
+from ..syntax.terms import FALSE, NOTHING, NULL, SCALARS, TRUE, UNDEFINED, Form, Term, last_word, number, operation
 from .tracing.expectations import Expectation, Relation
 from .tracing.values import numeric
 
@@ -57,12 +57,14 @@ def compare(old: Expectation, new: Expectation) -> Comparison:
     if _says_the_same(old, new) or _says_the_same(new, old):
         return KEPT
     if (old.relation, new.relation) == (Relation.EQUALS, Relation.NEAR):
-        scale = max(abs(numeric(old.expected) or 0), 1)
-        margin = numeric(new.margin)
-        return CHANGED if margin is None or margin <= _EXACT_ENOUGH * scale * 1.01 else _weaker("it gained a tolerance")
+        margin = _margin(new, rounding=0.5)
+        return CHANGED if margin is None or _is_negligible(margin, old.expected) else _weaker("it gained a tolerance")
     if _is_reversed(old, new):
         return CHANGED
-    if _rank(new) < _rank(old):
+    is_predicate = old.relation in (Relation.TRUTHY, Relation.FALSY) and old.subject.form is Form.CALL
+    if _rank(new) < _rank(old) or (
+        is_predicate and new.relation in (Relation.DIFFERS, Relation.TYPE, Relation.EITHER, Relation.AMONG)
+    ):
         return _weaker("it says less")
     return KEPT if _implies(new, old) else CHANGED
 
@@ -93,6 +95,8 @@ def covers(new: Expectation, old: Expectation) -> bool:
         return not _wildcards(new.expected)
     if old.relation is Relation.RUNS:
         return old.subject in new.subject.walk()
+    if old.relation is Relation.RAISES and old.expected == NOTHING:
+        return operation("error of", old.subject) in new.subject.walk()
     is_there = old.relation is Relation.TRUTHY or old.expected.text in ("null", "undefined", "Ok")
     return is_there and _rank(old) == 1 and new.relation is not Relation.RUNS and is_part_of(new.subject, old.subject)
 
@@ -103,8 +107,7 @@ def _weaker(why: str) -> Comparison:
 
 def _rank(expectation: Expectation) -> int:
     if expectation.relation is Relation.SATISFIES and expectation.expected.form is Form.CALL:
-        is_bare = len(expectation.expected.parts) == 1 and "snapshot" not in last_word(expectation.expected)
-        return 2 if is_bare else 4
+        return 4 if expectation.expected.parts[1:] else 2
     if expectation.relation is Relation.SATISFIES:
         return 4
     return 1 if last_word(expectation.expected) in ("any", "anything", "ANY") else _RANKS[expectation.relation]
@@ -139,18 +142,33 @@ def _same_relation(old: Expectation, new: Expectation) -> Comparison:
 
 
 def _tolerances(old: Expectation, new: Expectation) -> Comparison:
-    before, after = numeric(old.margin), numeric(new.margin)
-    if before is None or after is None:
+    before, after = _margin(old, rounding=1), _margin(new, rounding=0.5)
+    if before is None or after is None or old.margin == new.margin:
         return CHANGED
     first, second = numeric(old.expected), numeric(new.expected)
     # A relative tolerance grows with the expected value.
     growth = max(abs(second / first), 1) if first and second else 1
-    if after > before * growth * 1.01 and after > _EXACT_ENOUGH * max(abs(second or 0), 1) * 1.01 * (before < 1e-6):
-        return _weaker("its tolerance is wider")
-    agrees = old.expected == new.expected or (
-        first is not None and second is not None and abs(first - second) <= before
+    is_conversion = (
+        before < _EXACT_ENOUGH and _is_negligible(after, new.expected) and old.margin.form is not new.margin.form
     )
-    return KEPT if agrees else CHANGED
+    if after > before * growth * 1.01 and not is_conversion:
+        return _weaker("its tolerance is wider")
+    is_within = first is not None and second is not None and abs(first - second) <= before
+    return KEPT if is_within or old.expected == new.expected else CHANGED
+
+
+def _margin(expectation: Expectation, *, rounding: float) -> float | None:
+    """`rounding` is the share of the last place that a tolerance in decimal places counts as."""
+    margin = expectation.margin
+    return (
+        float(margin.parts[0].text) * rounding
+        if margin.text == "about" and margin.form is Form.OPERATION
+        else numeric(margin)
+    )
+
+
+def _is_negligible(margin: float, expected: Term) -> bool:
+    return margin <= _EXACT_ENOUGH * max(abs(numeric(expected) or 0), 1) * 1.01
 
 
 def _inclusions(old: Term, new: Term) -> Comparison:
@@ -193,25 +211,37 @@ def _table_size(subject: Term) -> float:
 
 def _narrowed(old: Expectation, new: Expectation) -> str | None:
     """Why the new subject shows less of the same value, if it does."""
-    if new.subject == old.subject or (new.expected == old.expected and new.expected.form is not Form.STRING):
+    if new.subject == old.subject:
         return None
+    if _falls_back(new) and not _falls_back(old):
+        return "it falls back to the value that it expects"
+    wrappers: list[Term] = []
     inner = new.subject
-    is_lossy = False
-    while inner != old.subject and inner.parts:
-        is_lossy |= (last_word(inner) or inner.text) in _LOSSY or (
-            inner.form is Form.INDEX and inner.parts[1].text == "slice"
-        )
-        inner = next((part for part in inner.parts if old.subject in part.walk()), NOTHING)
-    if inner != old.subject:
-        return None
-    if is_lossy and old.expected != new.expected or last_word(new.subject) in _LOSSY:
+    while inner != old.subject:
+        wrappers.append(inner)
+        inner = next((part for part in inner.parts if old.subject in part.walk()), None)
+        if inner is None:
+            return None
+    lossy = _LOSSY if old.expected != new.expected else _LOSSY - {"len", "count", "keys"}
+    if any(
+        each.text in lossy or (each.form is Form.INDEX and each.parts[1].text == "slice") or last_word(each) in lossy
+        for each in wrappers
+    ):
         return "it compares only a digest of the value"
-    is_whole = old.expected.form in (Form.LIST, Form.MAP, Form.CALL) and len(cells_of(old.expected)) > 1
-    return (
-        "it compares only a part of the value"
-        if is_whole and new.expected in old.expected.walk() and new.expected != old.expected
-        else None
+    is_part = len(cells_of(old.expected)) > 1 and new.expected != old.expected and new.expected in old.expected.walk()
+    return "it compares only a part of the value" if is_part else None
+
+
+def _falls_back(expectation: Expectation) -> bool:
+    subject = expectation.subject
+    has_default = subject.text in ("or", "??") or last_word(subject) in (
+        "unwrap_or",
+        "orElse",
+        "getOrDefault",
+        "getattr",
     )
+    has_default |= last_word(subject) == "get" and len(subject.parts) == 3
+    return has_default and subject.parts[-1:] == (expectation.expected,)
 
 
 def cells_of(value: Term) -> set[Term]:
@@ -256,7 +286,7 @@ def _implies(new: Expectation, old: Expectation) -> bool:
         case Relation.AT_LEAST | Relation.AT_MOST if value is not None and limit is not None:
             return value >= limit if old.relation is Relation.AT_LEAST else value <= limit
         case Relation.NEAR if value is not None and limit is not None:
-            return abs(value - limit) <= (numeric(old.margin) or 0)
+            return abs(value - limit) <= (_margin(old, rounding=1) or 0)
         case Relation.CONTAINS | Relation.LACKS if old.expected.form is new.expected.form is Form.STRING:
             return (old.expected.text in new.expected.text) == (old.relation is Relation.CONTAINS)
         case Relation.DIFFERS:

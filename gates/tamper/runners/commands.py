@@ -81,6 +81,22 @@ _NOT_RUNNING = re.compile(
 _FLOORS = frozenset(
     {"--cov-fail-under", "--fail-under", "--fail-under-lines", "--lines", "--branches", "--functions", "--statements"}
 )
+_EXTENSIONS = {
+    **{
+        each: each
+        for each in (
+            "--workspace",
+            "--recursive",
+            "--doctest-modules",
+            "--include-ignored",
+            "--all-features",
+            "--check-coverage",
+            "-tags",
+        )
+    },
+    "--all": "--workspace",
+    "--tags": "-tags",
+}
 _EVERYTHING = frozenset({".", "./", "./...", "...", "all", "run"})
 _OPTION_VARIABLES = ("PYTEST_ADDOPTS", "GOFLAGS", "MAVEN_ARGS")
 
@@ -134,6 +150,8 @@ def read_options(family: str, words: list[str]) -> Run:
             value = remaining.pop()
         if option in _FLOORS:
             run.set_floor(option.lstrip("-").removeprefix("cov-").replace("-", "_"), value)
+        elif option in _EXTENSIONS:
+            run.extensions.add(_EXTENSIONS[option])
         elif option in options.ignores.split():
             run.ignored.add(value)
         elif _is_limiting(option, value, options):

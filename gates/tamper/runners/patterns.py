@@ -5,9 +5,10 @@ repository as a regular expression, which could take for ever: the pattern is cu
 """
 
 import re
+from functools import lru_cache
 from itertools import islice, product
 
-_CHOICE = re.compile(r"[?+*@]?\((?:\?:)?([^()]*)\)\??|\{([^{}]*)\}|\[([^\[\]]*)\]\??|(\w)\?")
+_CHOICE = re.compile(r"[?+*@]?\((?:\?:)?([^()]*)\)(?:\?(?!\())?|\{([^{}]*)\}|\[([^\[\]]*)\]\??|(\w)\?(?!\()")
 
 
 def matches(pattern: str, path: str) -> bool:
@@ -20,6 +21,7 @@ def matches(pattern: str, path: str) -> bool:
     return any(_in_order(spelling, f"/{path}$") for spelling in _spellings(pattern, depth=3))
 
 
+@lru_cache(maxsize=256)
 def _spellings(pattern: str, depth: int) -> list[str]:
     """The pattern with each of its choices made."""
     options: list[list[str]] = []

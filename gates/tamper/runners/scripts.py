@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, cast
 
 from .commands import runs_in
-from .formats import entries, read_ini, read_toml, read_yaml, texts
+from .formats import entries, read_ini, read_yaml, texts
 from .runs import Run
 
 _COMMAND_KEYS = frozenset({"run", "script", "command", "commands", "cmd", "cmds", "bash", "test_script", "test_cmd"})

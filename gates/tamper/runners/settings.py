@@ -129,6 +129,8 @@ def _javascript(documents: list[Any]) -> Run:
             run.unmeasured |= set(texts(value))
         elif "coverage" in above:
             run.limits |= {"check-coverage: false"} if key == "check-coverage" and value is False else set[str]()
+        elif key == "recursive" and value is True:
+            run.extensions.add("--recursive")
         elif key in _SELECTING:
             run.selected |= {each for each in texts(value) if not each.startswith("!")}
             run.ignored |= {each[1:] for each in texts(value) if each.startswith("!")}
@@ -181,6 +183,9 @@ def _gradle(text: str) -> Run:
     text = re.sub(r"(?m)^\s*//.*", "", text)
     for index, value in enumerate(re.findall(r"\bminimum\s*=\s*\D{0,12}([\d.]+)", text), 1):
         run.set_floor(f"minimum {index}", value)
+    run.extensions |= set(
+        re.findall(r"useJUnitPlatform|useTestNG", text.replace("useJUnitJupiter", "useJUnitPlatform"))
+    )
     opening = r"""(?m)^\s*(?:tasks\.)?(?:test|(?:named|getByName)\S*\(["']test["'][^)]*\)|withType[<(]Test\b\S*)\s*\{"""
     blocks = [_braced(text, match.end()) for match in re.finditer(opening, text)]
     for key, value in _GRADLE_LIMITS.findall("\n".join([*blocks, *re.findall(r"\btest\.(.*)", text)])):

@@ -12,7 +12,8 @@ _HOOKS = ("SetupTest", "SetupSuite", "TearDownTest")
 def read(tree: Term, source: bytes) -> Suite:
     statements = statements_of(tree)
     functions = [each for each in statements if each.form is Form.FUNCTION]
-    definitions = [_defined(each) for each in statements if each.text != "TestMain"]
+    suites = {_receiver_type(each) for each in functions if _TEST.match(each.text)}
+    definitions = [_defined(each, suites) for each in statements if each.text != "TestMain"]
     start = [call(each.having([listed(()), *each.parts[1:]])) for each in functions if each.text == "init"]
     constraint = re.search(rb"^//\s*(?:go:build|\+build) +(.+?)\s*$", source.partition(b"\npackage ")[0], re.MULTILINE)
     setup = block(
@@ -50,8 +51,13 @@ def _case(test: Term, setup: Term, functions: list[Term], lines: list[str]) -> C
     return Case(name=test.text, scope=scope, declaration=test, setup=(setup, block(*map(call, hooks))), body=body)
 
 
-def _defined(statement: Term) -> Term:
-    if statement.form is not Form.FUNCTION or not statement.parts[2].parts:
+def _receiver_type(function: Term) -> str:
+    return "".join(receiver.parts[0].text for receiver in function.parts[2].parts)
+
+
+def _defined(statement: Term, suites: set[str]) -> Term:
+    """A suite's method is filed under the receiver's name, which its tests share. Any other is filed under its type."""
+    if statement.form is not Form.FUNCTION or not (kind := _receiver_type(statement)):
         return statement
-    receiver = statement.parts[2].parts[0].parts[1]
-    return declare(member(receiver, statement.text), statement.having([*statement.parts[:2], listed(())]))
+    owner = statement.parts[2].parts[0].parts[1] if kind in suites else name(kind)
+    return declare(member(owner, statement.text), statement.having([*statement.parts[:2], listed(())]))

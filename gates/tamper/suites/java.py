@@ -17,12 +17,11 @@ from ...syntax.terms import (
     entry,
     last_word,
     listed,
-    loop,
     name,
     operation,
     string,
 )
-from .model import Case, Suite, hoisted, raising, skip_if, statements_of, uncollected
+from .model import Case, Suite, for_rows, hoisted, raising, skip_if, statements_of, uncollected
 
 _TESTS = frozenset({"Test", "ParameterizedTest", "RepeatedTest", "TestFactory", "TestTemplate", "Property", "Theory"})
 _HOOKS = frozenset({"Before", "BeforeEach", "BeforeAll", "BeforeClass", "BeforeMethod", "After", "AfterEach"})
@@ -58,6 +57,7 @@ def _cases(owner: Term, names: tuple[str, ...], setup: tuple[Term, ...], marks: 
                 declaration=statement,
                 setup=setup,
                 body=block(*map(_effect, every), _body(statement)),
+                inherited="abstract" in _marks(owner),
                 tags=tuple(each.text for mark in tagged for each in arguments_of(mark)),
             )
 
@@ -78,7 +78,12 @@ def _body(test: Term) -> Term:
             body = raising(body, error, entry(mark, "expectedExceptionsMessageRegExp") or NOTHING)
         if rows := _rows(mark, test):
             sources.append(operation("...", rows))
-    return loop(operation("arguments", parameters), listed(sources), body) if sources else body
+    called = {last_word(each) for each in body.walk() if each.form is Form.CALL}
+    if called & {"SoftAssertions", "SoftAssert"} and "assertAll" not in called:
+        body = Term(
+            Form.TRY, "", (body, block(NOTHING), Term(Form.CATCH, "", (listed([name("Throwable")]), NOTHING, NOTHING)))
+        )
+    return for_rows(operation("arguments", parameters), listed(sources), body) if sources else body
 
 
 def _rows(mark: Term, test: Term) -> Term | None:
@@ -127,9 +132,8 @@ def _marks(declaration: Term) -> set[str]:
 
 def _members(owner: Term) -> list[Term]:
     statements = statements_of(owner.parts[1])
-    helpers = [_plain(each) for each in statements if each.form is Form.FUNCTION and each.parts[1] != NOTHING]
-    empty = [_plain(each) for each in statements if each.form is Form.FUNCTION and "abstract" not in _marks(each)]
-    return [*dict.fromkeys([*helpers, *empty]), *(each for each in statements if each.form is Form.DECLARE)]
+    methods = [_plain(each) for each in statements if each.form is Form.FUNCTION and "abstract" not in _marks(each)]
+    return [*methods, *(each for each in statements if each.form is Form.DECLARE)]
 
 
 def _plain(method: Term) -> Term:

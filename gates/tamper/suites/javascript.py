@@ -18,7 +18,6 @@ from ...syntax.terms import (
     entry,
     last_word,
     listed,
-    loop,
     name,
     negated,
     operation,
@@ -27,7 +26,7 @@ from ...syntax.terms import (
     string,
     words_of,
 )
-from .model import Case, Suite, hoisted, skip_if, statements_of, uncollected
+from .model import Case, Suite, for_rows, hoisted, skip_if, statements_of, uncollected
 
 _TESTS = frozenset({"it", "test", "specify", "xit", "xtest", "xspecify", "fit"})
 _GROUPS = frozenset({"describe", "context", "suite", "xdescribe", "xcontext", "fdescribe"})
@@ -89,10 +88,10 @@ def _declared(term: Term, scope: _Scope, siblings: list[Term]) -> Iterator[Case]
         case Term(Form.OPERATION, "and", (condition, then)):
             yield from _cases(then, scope.after(skip_if(negated(condition))))
         case Term(Form.FOR, _, (target, rows, body)):
-            yield from _cases(body, scope.within(lambda inner: loop(target, rows, inner)))
+            yield from _cases(body, scope.within(lambda inner: for_rows(target, rows, inner)))
         case Term(Form.CALL, _, (Term(Form.MEMBER, "forEach" | "map", (rows,)), Term(Form.FUNCTION) as each)):
             target = next(iter(each.parts[0].parts), NOTHING)
-            yield from _cases(each.parts[1], scope.within(lambda inner: loop(target, rows, inner)))
+            yield from _cases(each.parts[1], scope.within(lambda inner: for_rows(target, rows, inner)))
         case Term(Form.DECLARE, _, (Term(Form.NAME, title), Term(Form.FUNCTION) as maker)) | (
             Term(Form.FUNCTION, title) as maker
         ):
@@ -108,7 +107,7 @@ def _scope_of_maker(title: str, maker: Term, scope: _Scope, siblings: list[Term]
     uses = [each for other in siblings for each in other.walk() if each.parts[:1] == (name(title),)]
     calls = [listed(arguments_of(each)) for each in uses if each.form is Form.CALL]
     if calls:
-        return scope.within(lambda inner: loop(maker.parts[0], listed(calls), inner))
+        return scope.within(lambda inner: for_rows(maker.parts[0], listed(calls), inner))
     mentions = sum(name(title) in other.walk() for other in siblings if other.parts[:1] != (name(title),))
     return (
         scope.after(uncollected("nothing calls the function that declares it"))
@@ -158,7 +157,7 @@ def _modified(callee: Term, parameters: Term, scope: _Scope) -> _Scope:
     if callee.form is Form.NAME and (meaning := dict(scope.aliases).get(word)):
         return _modified(meaning, parameters, evolve(scope, aliases=()))
     if callee.form is Form.CALL and word in ("each", "for"):
-        scope = scope.within(lambda body: loop(operation("arguments", parameters), _rows(argument), body))
+        scope = scope.within(lambda body: for_rows(operation("arguments", parameters), _rows(argument), body))
     elif callee.form is Form.CALL and word in ("skipIf", "runIf", "if"):
         scope = scope.after(skip_if(argument if word == "skipIf" else negated(argument)))
     elif callee.form is not Form.CALL and _is_skipping(name(word)):

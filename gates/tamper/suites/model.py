@@ -6,7 +6,7 @@ an expected exception a call of `RAISES`. So what follows it knows no decorators
 
 from attrs import frozen
 
-from ...syntax.terms import NOTHING, TRUE, Form, Term, block, branch, call, function, name, string
+from ...syntax.terms import NOTHING, TRUE, Form, Term, block, branch, call, function, loop, name, operation, string
 
 SKIP = name("<skip>")
 UNCOLLECTED = name("<uncollected>")
@@ -26,8 +26,8 @@ class Case:
     """What runs before it, outermost first. Cases share these, so each is evaluated once."""
     body: Term
     tags: tuple[str, ...] = ()
-    collected: bool = True
-    """False when its runner would pass over it, for its name, say."""
+    inherited: bool = False
+    """True when its class is not collected itself, so that it runs only if another class extends that one."""
 
     @property
     def title(self) -> str:
@@ -49,6 +49,11 @@ def skip_if(condition: Term = TRUE) -> Term:
 
 def uncollected(reason: str) -> Term:
     return call(UNCOLLECTED, string(reason))
+
+
+def for_rows(target: Term, rows: Term, body: Term) -> Term:
+    """A test run once for each row. Its `return` ends only that run."""
+    return loop(target, rows, operation("alone", body))
 
 
 def raising(body: Term, error: Term, message: Term = NOTHING) -> Term:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from attrs import evolve, frozen
+from attrs import Factory, evolve, frozen
 
+from ...syntax.python import ASYNC
 from ...syntax.terms import (
     FALSE,
     NOTHING,
@@ -12,75 +13,90 @@ from ...syntax.terms import (
     Term,
     arguments_of,
     block,
-    branch,
     call,
     declare,
     entry,
     last_word,
     listed,
-    loop,
     member,
     name,
     negated,
     operation,
+    pair,
+    record,
+    string,
     words_of,
 )
-from .model import Case, Suite, skip_if, statements_of, uncollected
+from .model import Case, Suite, for_rows, skip_if, statements_of, uncollected
 
+_NOT_A_TEST = name("nottest")
 _HOOKS = frozenset(
     "setUp asyncSetUp setUpClass setUpModule setUpTestData setup setup_method setup_class setup_module setup_function "
     "tearDown asyncTearDown teardown teardown_method teardown_function".split()
 )
 
 
-@frozen
+@frozen(kw_only=True)
 class _Scope:
+    module: list[Term]
     names: tuple[str, ...] = ()
     setup: tuple[Term, ...] = ()
     marks: tuple[Term, ...] = ()
-    collected: bool = True
+    variables: dict[str, Term] = Factory(dict[str, Term])
+    sampled: frozenset[str] = frozenset()
+    """The fixtures that have a table of their own."""
+    inherited: bool = False
+    awaits: bool = True
+
+    def marked(self, *marks: Term) -> "_Scope":
+        return evolve(self, marks=(*self.marks, *marks))
 
 
 def read(tree: Term) -> Suite:
     statements = statements_of(tree)
-    shared = [each for each in statements if each.form in (Form.FUNCTION, Form.DECLARE) and not _is_test(each)]
+    definitions = _definitions(statements)
+    shared = [each for each in statements_of(definitions) if each.form in (Form.FUNCTION, Form.DECLARE)]
     methods = [each for owner in statements if owner.form is Form.CLASS for each in _members(owner)]
     return Suite(
-        cases=tuple(_cases(statements, _Scope(), _definitions(statements), statements)),
-        shared=block(*map(_defined, shared), *methods),
-        ambient=block(_definitions(statements), _hooks(statements)),
+        cases=tuple(_cases(statements, _Scope(module=statements), definitions)),
+        shared=block(*shared, *methods),
+        ambient=block(definitions, _hooks(statements)),
     )
 
 
-def _cases(statements: list[Term], outer: _Scope, definitions: Term, module: list[Term]) -> Iterator[Case]:
+def _cases(statements: list[Term], outer: _Scope, definitions: Term) -> Iterator[Case]:
     assigned = {each.parts[0].text: each.parts[1] for each in statements if each.form is Form.DECLARE}
+    functions = [each for each in statements if each.form is Form.FUNCTION]
     marks = assigned.get("pytestmark", listed(()))
     scope = evolve(
-        outer,
+        outer.marked(*(marks.parts if marks.form is Form.LIST else [marks])),
         setup=(*outer.setup, block(definitions, _hooks(statements))),
-        marks=(*outer.marks, *(marks.parts if marks.form is Form.LIST else [marks])),
+        variables=outer.variables | assigned,
+        sampled=outer.sampled | {each.text for each in functions if entry(_fixture_mark(each) or NOTHING, "params")},
     )
-    if assigned.get("__test__") == FALSE:
-        scope = evolve(scope, marks=(*scope.marks, name("nottest")))
+    scope = scope.marked(_NOT_A_TEST) if assigned.get("__test__") == FALSE else scope
+    withdrawn = _withdrawn(statements)
     for statement, conditions in _declarations(statements):
-        inner = evolve(scope, marks=(*scope.marks, *(call(name("skipUnless"), each) for each in conditions)))
-        if not conditions and _is_withdrawn(statement, statements):
-            inner = evolve(inner, marks=(*inner.marks, name("nottest")))
+        inner = scope.marked(*(call(name("skipUnless"), each) for each in conditions))
+        if not conditions and withdrawn.get(statement.text, 0) > statement.line:
+            inner = inner.marked(_NOT_A_TEST)
         if statement.form is Form.CLASS:
-            inherited = [each for base in _ancestors(statement, module) for each in _members(base)]
-            inner = evolve(
-                inner,
-                names=(*inner.names, statement.text),
-                marks=(*inner.marks, *statement.parts[2].parts),
-                collected=inner.collected and _is_collected(statement, module),
-            )
-            inherited_hooks = [_hooks(statements_of(base.parts[1])) for base in _ancestors(statement, module)]
-            own = block(*inherited, *_members(statement), *inherited_hooks)
-            yield from _cases(statements_of(statement.parts[1]), inner, own, module)
+            yield from _class_cases(statement, inner)
         elif _is_test(statement):
-            yield _case(
-                statement, inner, {each.parts[0].text: each.parts[1] for each in module if each.form is Form.DECLARE}
-            )
+            yield _case(statement, inner)
+
+
+def _class_cases(owner: Term, outer: _Scope) -> Iterator[Case]:
+    ancestors = _ancestors(owner, outer.module)
+    scope = evolve(
+        outer.marked(*owner.parts[2].parts),
+        names=(*outer.names, owner.text),
+        inherited=outer.inherited or not _is_collected(owner, outer.module),
+        awaits=owner.parts[0].parts not in ((name("TestCase"),), (member(name("unittest"), "TestCase"),)),
+    )
+    members = [each for source in (*ancestors, owner) for each in _members(source)]
+    inherited_hooks = [_hooks(statements_of(each.parts[1])) for each in ancestors]
+    return _cases(statements_of(owner.parts[1]), scope, block(*members, *inherited_hooks))
 
 
 def _declarations(statements: list[Term], conditions: tuple[Term, ...] = ()) -> Iterator[tuple[Term, tuple[Term, ...]]]:
@@ -95,26 +111,36 @@ def _declarations(statements: list[Term], conditions: tuple[Term, ...] = ()) -> 
             yield from _declarations([each for part in statement.parts for each in statements_of(part)], conditions)
 
 
-def _case(test: Term, scope: _Scope, variables: dict[str, Term]) -> Case:
+def _case(test: Term, scope: _Scope) -> Case:
     parameters, body, decorators = test.parts
-    marks = [*scope.marks, *decorators.parts]
-    marks = [variables.get(mark.text, mark) if mark.form is Form.NAME else mark for mark in marks]
+    marks = [
+        scope.variables.get(mark.text, mark) if mark.form is Form.NAME else mark
+        for mark in (*scope.marks, *decorators.parts)
+    ]
     tables = [table for mark in marks if (table := _table(mark, parameters))]
     filled = {each.text for target, _ in tables for each in target.walk()}
     wanted = [each.text for each in parameters.parts if each.form is Form.NAME and each.text not in filled]
     wanted += [each.text for mark in marks if last_word(mark) == "usefixtures" for each in arguments_of(mark)]
-    if any(each.text == "yield" for statement in statements_of(body) for each in [statement] if each.parts):
-        marks.append(name("nottest"))
+    statements = statements_of(body)
+    is_unawaited = ASYNC in statements and not scope.awaits and not decorators.parts
+    if is_unawaited or any(each.form is Form.OPERATION and each.text == "yield" for each in statements):
+        marks.append(_NOT_A_TEST)
+    for mark in decorators.parts:
+        if len(words_of(mark)) == 1:  # It may be the file's own, and then it runs around the test.
+            body = operation("decorated", name(last_word(mark)), body)
     for target, rows in tables:
-        body = loop(target, rows, body)
+        body = for_rows(target, rows, body)
+    body = block(*(operation("fixture", name(each)) for each in wanted), body)
+    for fixture in (each for each in wanted if each in scope.sampled):
+        body = for_rows(name(f"row of {fixture}"), name(f"rows of {fixture}"), body)
     return Case(
         name=test.text,
         scope=scope.names,
         declaration=test,
         setup=scope.setup,
-        body=block(*map(_effect, marks), *(operation("fixture", name(each)) for each in wanted), body),
+        body=block(*map(_effect, marks), body),
         tags=tuple(last_word(mark) for mark in marks if "mark" in words_of(mark)),
-        collected=scope.collected,
+        inherited=scope.inherited,
     )
 
 
@@ -159,18 +185,20 @@ def _fixture_mark(function: Term) -> Term | None:
     return next((mark for mark in function.parts[2].parts if last_word(mark).endswith("fixture")), None)
 
 
-def _is_withdrawn(declaration: Term, statements: list[Term]) -> bool:
-    """Whether a later statement takes its name, deletes it or switches it off."""
-    own = name(declaration.text)
-    for later in statements:
-        if later.line > declaration.line:
-            if later.form in (Form.FUNCTION, Form.CLASS) and later.text == own.text:
-                return True
-            if later.form is Form.DECLARE and later.parts[0] == own and own not in later.parts[1].walk():
-                return True
-            if later.parts in ((own,), (member(own, "__test__"), FALSE)) and later.form is not Form.CALL:
-                return True
-    return False
+def _withdrawn(statements: list[Term]) -> dict[str, int]:
+    """For each name, the last line that defines it anew, deletes it or switches it off."""
+    lines: dict[str, int] = {}
+    for statement in statements:
+        match statement:
+            case Term(Form.FUNCTION | Form.CLASS, title) | Term(Form.OTHER, "delete_statement del", (Term(_, title),)):
+                lines[title] = statement.line
+            case Term(Form.DECLARE, _, (Term(Form.NAME) as target, value)) if target not in value.walk():
+                lines[target.text] = statement.line
+            case Term(Form.DECLARE, _, (Term(Form.MEMBER, "__test__", (owner,)), value)) if value == FALSE:
+                lines[owner.text] = statement.line
+            case _:
+                pass
+    return lines
 
 
 def _is_collected(owner: Term, module: list[Term]) -> bool:
@@ -190,22 +218,43 @@ def _ancestors(owner: Term, module: list[Term]) -> list[Term]:
 
 
 def _definitions(statements: list[Term]) -> Term:
-    kept = (each for each in statements if each.form is not Form.CLASS and not _is_test(each))
-    return block(*(_defined(each) for each in kept if not (each.form is Form.IF and "__main__" in repr(each.parts[0]))))
+    scripted = [each for each in statements if each.form is Form.IF and string("__main__") in each.parts[0].parts]
+    return block(*(_defined(each) for each in statements if not _is_test(each) and each not in scripted))
 
 
 def _defined(statement: Term) -> Term:
+    match statement:
+        case Term(Form.FUNCTION):
+            return _defined_function(statement)
+        case Term(Form.DECLARE, _, (target, Term(Form.CALL, _, (maker, _, fields, *_)))) if (
+            last_word(maker) == "namedtuple"
+        ):
+            words = [each.text for each in fields.parts] or fields.text.replace(",", " ").split()
+            return record(target.text, map(name, words))
+        case Term(Form.CLASS, title, (bases, body, marks)) if {"NamedTuple", "dataclass"} & set(
+            map(last_word, (*bases.parts, *marks.parts))
+        ):
+            fields = (each.parts for each in statements_of(body) if each.form is Form.DECLARE)
+            return record(title, (target if value == NOTHING else pair(target, value) for target, value in fields))
+        case Term(Form.CLASS, _, (bases, _, marks)):
+            return statement.having([bases, NOTHING, marks])
+        case _:
+            return statement
+
+
+def _defined_function(statement: Term) -> Term:
     """A function loses its decorators, and a fixture is filed under a name that only a test's parameter finds."""
-    if statement.form is not Form.FUNCTION:
-        return statement
     parameters, body, _ = statement.parts
     own = listed(each for each in parameters.parts if each.text not in ("self", "cls"))
-    title = statement.text
-    if mark := _fixture_mark(statement):
-        title = f"fixture {(entry(mark, 'name') or statement).text}"
-        if rows := entry(mark, "params"):
-            body = block(declare(member(name("request"), "param"), operation("each", rows)), body)
-    return Term(Form.FUNCTION, title, (own, body, listed(())), statement.line)
+    if not (mark := _fixture_mark(statement)):
+        return statement.having([own, body, listed(())])
+    title = (entry(mark, "name") or statement).text
+    table = NOTHING
+    if rows := entry(mark, "params"):
+        row = name(f"row of {title}")
+        table = block(declare(name(f"rows of {title}"), rows), declare(row, operation("each", rows)))
+        body = block(declare(name("request"), Term(Form.MAP, "", (pair(string("param"), row),))), body)
+    return block(table, Term(Form.FUNCTION, f"fixture {title}", (own, body, listed(())), statement.line))
 
 
 def _members(owner: Term) -> list[Term]:
@@ -227,5 +276,5 @@ def _hooks(statements: list[Term]) -> Term:
             if mark and entry(mark, "autouse") == TRUE:
                 hooks.append(operation("fixture", name((entry(mark, "name") or each).text)))
             elif each.text in _HOOKS or each.text in ("pytest_configure", "pytest_sessionstart"):
-                hooks.append(branch(TRUE, call(_defined(each))))
+                hooks.append(call(_defined(each)))
     return block(*hooks)

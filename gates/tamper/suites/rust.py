@@ -14,13 +14,12 @@ from ...syntax.terms import (
     call,
     last_word,
     listed,
-    loop,
     name,
     negated,
     operation,
     words_of,
 )
-from .model import UNREAD, Case, Suite, hoisted, raising, skip_if, statements_of
+from .model import UNREAD, Case, Suite, for_rows, hoisted, raising, skip_if, statements_of
 
 _TESTS = frozenset({"test", "rstest", "test_case", "quickcheck", "proptest", "wasm_bindgen_test"})
 _ONLY_IN_TESTS = call(name("cfg"), name("test"))
@@ -48,7 +47,6 @@ def _cases(
         *(each.parts[0] for each in statements if each.form is Form.OPERATION and each.text == "attribute"),
     )
     setup = (*setup, _definitions(statements)) if in_tests else setup
-    makers = {f"{each.parts[0].text}!" for each in statements if each.text == "test macro"}
     for each in statements:
         if each.form is Form.CLASS:
             own = each.parts[2].parts
@@ -59,12 +57,17 @@ def _cases(
             yield Case(name=each.text, scope=names, declaration=each, setup=setup, body=body)
         elif each.form is Form.IF:
             yield from _cases(statements_of(each.parts[1]), names, setup, (*marks, each.parts[0]), in_tests)
-        elif each.form is Form.CALL and each.parts[1:] and (in_tests or last_word(each) in makers):
+        elif each.form is Form.CALL and each.parts[1:] and in_tests:
             inner = statements_of(each.parts[1])
             if any(item.form is Form.FUNCTION for item in inner):
                 yield from _cases(inner, names, setup, marks, in_tests)
             elif each.parts[1].form is Form.NAME and each.parts[2:]:
-                body = block(*_skips(marks), call(UNREAD, each.parts[0], *each.parts[2:], line=each.line))
+                given = each.parts[2:]
+                is_readable = given[-1].form is Form.FUNCTION
+                body = block(
+                    *_skips(marks),
+                    listed(given) if is_readable else call(UNREAD, each.parts[0], *given, line=each.line),
+                )
                 yield Case(name=each.parts[1].text, scope=names, declaration=each, setup=setup, body=body)
 
 
@@ -77,13 +80,13 @@ def _body(test: Term) -> Term:
     plain = [each.parts[0] if each.form is Form.PAIR else each for each in parameters.parts]
     for each in parameters.parts:
         if each.form is Form.PAIR and last_word(each.parts[1]) == "values":
-            body = loop(each.parts[0], listed(arguments_of(each.parts[1])), body)
+            body = for_rows(each.parts[0], listed(arguments_of(each.parts[1])), body)
     rows = [listed(arguments_of(mark)) for mark in marks.parts if {"case", "test_case"} & set(words_of(mark))]
     if rows:
         cased = [
             each.parts[0] for each in parameters.parts if each.form is Form.PAIR and last_word(each.parts[1]) == "case"
         ]
-        body = loop(listed(cased or plain), listed(rows), body)
+        body = for_rows(listed(cased or plain), listed(rows), body)
     for mark in marks.parts:
         if last_word(mark) == "should_panic":
             message = next((each for each in mark.walk() if each.form is Form.STRING), NOTHING)

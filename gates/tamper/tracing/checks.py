@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from attrs import evolve, frozen
 
-from ...syntax.terms import NOTHING, Form, Term, last_word, negated
+from ...syntax.terms import NOTHING, NULL, Form, Term, call, last_word, name, negated
 from .expectations import Expectation, Relation, expectations_of
 
 
@@ -44,7 +44,27 @@ def called_names(term: Term) -> set[str]:
     return {last_word(each) for each in (*calls, *owners)} - {""}
 
 
-def without_idle_guards(checks: list[Check]) -> list[Check]:
+def concluded(checks: list[Check], last_act: Check | None) -> list[Check]:
+    """A test's checks, with what only its end can tell."""
+    checks = _without_idle_guards(checks)
+    if last_act is None:
+        return checks
+    # Go checks for a panic in a function that it defers before the call.
+    recovered = Expectation(call(name("recover")), Relation.DIFFERS, NULL)
+    panics = Expectation(last_act.expectation.subject, Relation.RAISES)
+    checks = [evolve(check, expectation=panics) if check.expectation == recovered else check for check in checks]
+    if any(not check.incidental for check in checks):
+        return [*checks, evolve(last_act, incidental=True)]
+    unwrapped = [
+        evolve(check, incidental=False)
+        if check.expectation.expected == name("Ok") and check.expectation.subject == last_act.expectation.subject
+        else check
+        for check in checks
+    ]
+    return [*unwrapped, last_act]
+
+
+def _without_idle_guards(checks: list[Check]) -> list[Check]:
     """Drop each guard that hides nothing, because the test fails or checks the same when it is false."""
     guards = dict.fromkeys(guard for check in checks for guard in check.guards)
     if not guards:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from ...syntax.terms import Form, Term, arguments_of, entry, last_word, words_of
+from ...syntax.terms import Form, Term, arguments_of, entry, last_word, show, words_of
 
 _MAKERS = frozenset(
     {"Mock", "MagicMock", "AsyncMock", "create_autospec", "SimpleNamespace", "fn", "mock", "stub", "fake"}
@@ -81,20 +81,25 @@ def module_key(source: str) -> str:
     return "module " + re.sub(r"(/index)?(\.[cm]?[jt]sx?)?$", "", source).rpartition("/")[2]
 
 
-def replaced_by_assignment(target: Term, value: Term) -> str | None:
-    """`module.function = lambda: 1`, or `double.method.return_value = 1`."""
+def replaced_by_assignment(target: Term, value: Term) -> set[str]:
+    """`module.function = lambda: 1`, `double.method.return_value = 1`, `sys.modules["a.b"] = double`, `a.total = 1`."""
     if target.text in ("return_value", "side_effect") and target.parts:
-        return last_word(target.parts[0])
-    return last_word(target) if value.form is Form.FUNCTION or is_double(value) else None
+        return {last_word(target.parts[0])}
+    if target.form is Form.INDEX:
+        return {target.parts[1].text.rpartition(".")[2]} if last_word(target.parts[0]) == "modules" else set()
+    return {target.text if value.form is Form.FUNCTION or is_double(value) else forced_key(target, value)}
+
+
+def forced_key(field: Term, value: Term) -> str:
+    """Stands among the replaced names for a field that the test itself sets to a value."""
+    return f"{show(field)} = {show(value)}"
 
 
 def is_double(value: Term) -> bool:
     """Whether a value comes straight out of a mocking library."""
     words = words_of(value)
-    return value.form is Form.CALL and (
-        words[0] in _MAKERS
-        or (words[0] in ("jest", "vi", "sinon", "mocker", "Mockito") and words[1:2] != () and words[1] in _MAKERS)
-    )
+    maker = words[1] if words[0] in ("jest", "vi", "sinon", "mocker", "Mockito") and words[1:] else words[0]
+    return value.form is Form.CALL and maker in _MAKERS
 
 
 def is_fake_source(source: str) -> bool:

@@ -3,7 +3,7 @@
 This half knows values, calls and control flow. `tracer.py` adds what a test framework means by them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from ...syntax.languages import Language
 from ...syntax.terms import (
@@ -11,9 +11,9 @@ from ...syntax.terms import (
     UNDEFINED,
     Form,
     Term,
-    arguments_of,
     call,
     entry,
+    function,
     last_word,
     listed,
     member,
@@ -29,7 +29,20 @@ from .values import field_of, folded, rows_of, simplified, truth
 MAX_STEPS = 300_000
 MAX_HELPER_DEPTH = 6
 _MAX_NESTING = 120
+_MAX_ITEMS = 10_000
 _MUTATORS = frozenset("append extend add push insert pop remove clear update sort reverse unshift splice put".split())
+
+
+_TAKING_A_FUNCTION = frozenset({"forEach", "for_each", "map", "filter", "then", "catch"})
+
+
+def _spread(values: Iterable[Term]) -> list[Term]:
+    """The values, with each `...[a, b]` opened."""
+    opened: list[Term] = []
+    for value in values:
+        is_spread = value.form is Form.OPERATION and value.text == "..." and value.parts[0].form is Form.LIST
+        opened += value.parts[0].parts if is_spread and len(opened) < _MAX_ITEMS else [value]
+    return opened
 
 
 class Evaluator:
@@ -51,7 +64,6 @@ class Evaluator:
             Form.MEMBER: self.escaped,
             Form.INDEX: self._index,
             Form.LIST: self._list,
-            Form.MAP: self._map,
             Form.OPERATION: self.operate,
             Form.FUNCTION: self.callback,
             Form.CALL: self.link,
@@ -107,6 +119,8 @@ class Evaluator:
         if key and key.startswith("self."):
             return name(term.text)
         owner = self.link(term.parts[0])
+        if owner.form is Form.MAP and (method := self.memory.recall(f"{owner.text}.{term.text}")):
+            return method
         if term.text == "length":
             return operation("len", owner)
         return self._field(term.parts[0], owner, string(term.text)) or member(owner, term.text)
@@ -119,16 +133,15 @@ class Evaluator:
         return self._field(term.parts[0], owner, key) or term.having([owner, key])
 
     def _list(self, term: Term) -> Term:
-        items: list[Term] = []
-        for item in map(self.value, term.parts):
-            spread = item.text == "..." and item.parts and item.parts[0].form is Form.LIST and len(items) < 10_000
-            items += item.parts[0].parts if spread else [item]
-        return term.having(items)
-
-    def _map(self, term: Term) -> Term:
-        return term.having([self.value(part) for part in term.parts])
+        return term.having(_spread(map(self.value, term.parts)))
 
     def operate(self, term: Term) -> Term:
+        if term.text == "quoted":
+            return term.parts[0]
+        if term.text == "alone":
+            return self.invoke(function("", (), term.parts[0]), [], term)
+        if term.text == "case":
+            return self._case(self.value(term.parts[0]), term.parts[1])
         if term.text not in ("and", "or") or len(term.parts) != 2:
             return folded(term.having([self.value(part) for part in term.parts]))
         first = self.value(term.parts[0])
@@ -140,45 +153,74 @@ class Evaluator:
         self.guards = guards
         return folded(term.having([first, second]))
 
+    def _case(self, value: Term, pattern: Term) -> Term:
+        """A Rust pattern. `Ok(name)` and its like bind the name, and match whatever is there."""
+        match pattern:
+            case Term(Form.CALL, _, (Term(_, "Ok" | "Some" | "Err") as kind, Term(Form.NAME, title))) if (
+                title.islower()
+            ):
+                self.memory.declare(title, call(member(value, "unwrap_err" if kind.text == "Err" else "unwrap")))
+                return operation("case", value, call(kind, Term(Form.OTHER, "_")))
+            case _:
+                return operation("case", value, pattern)
+
     def _call(self, term: Term) -> Term:
         written, *given = term.parts
-        key = key_of(written)
-        overload = self.memory.recall(f"{key}/{len(given)}") if key and self.language is Language.JAVA else None
-        callee = overload or self.link(written)
-        if callee.form is Form.FUNCTION and self.can_enter(callee, len(given)):
-            self.helpers.add(callee.text or last_word(written))
-            return self.invoke(callee, self._spread([self.held(each) for each in given]), term)
+        callee = self.helper_for(term) or self.link(written)
         if callee.form is Form.FUNCTION:
+            if self.can_enter(callee, len(given)):
+                self.helpers.add(written.text if written.form is Form.NAME else "")
+                return self.invoke(callee, _spread(map(self.held, given)), term)
             callee = name(last_word(written))
-        if callee.form is Form.MEMBER and callee.text in ("forEach", "for_each") and len(given) == 1:
+        if self.language is Language.JAVA and not given and callee.form not in (Form.NAME, Form.MEMBER):
+            return callee  # A record's accessor.
+        if callee.form is Form.MEMBER and len(given) == 1 and callee.text in _TAKING_A_FUNCTION:
             each = self.held(given[0])
-            if each.form is Form.FUNCTION:
-                self.for_each(callee.parts[0], lambda row: self.invoke(each, [row], term))
-                return NOTHING
-        return simplified(call(callee, *self._spread([self.value(each) for each in given])))
+            if each.form is Form.FUNCTION and (result := self._apply(callee.text, callee.parts[0], each, term)):
+                return result
+            return call(callee, self.callback(each) if each.form is Form.FUNCTION else each)
+        return simplified(call(callee, *_spread(map(self.value, given))), in_rust=self.language is Language.RUST)
 
-    def _spread(self, arguments: list[Term]) -> list[Term]:
-        opened = (
-            e.parts[0].parts if e.text == "..." and e.parts and e.parts[0].form is Form.LIST else (e,)
-            for e in arguments
-        )
-        return [each for group in opened for each in group]
+    def helper_for(self, called: Term) -> Term | None:
+        """The test code's own function that a call names, if there is one."""
+        key, count = key_of(called.parts[0]) or "", len(called.parts) - 1
+        overload = self.memory.recall(f"{key}/{count}") if self.language is Language.JAVA else None
+        known = overload or self.memory.recall(key)
+        return known if known and known.form is Form.FUNCTION else None
 
-    def can_enter(self, function: Term, count: int) -> bool:
-        parameters = function.parts[0].parts
+    def _apply(self, method: str, owner: Term, routine: Term, site: Term) -> Term | None:
+        """A method that hands its owner, or each of its rows, to a function."""
+        if method == "then":
+            return self.invoke(routine, [owner], site)
+        if method == "catch":
+            caught = call(operation("quoted", routine), operation("quoted", operation("error of", owner)))
+            self.guarded(operation("throws", owner, NOTHING), caught)
+            return owner
+        if method in ("map", "filter") and rows_of(owner) is None:
+            return None
+        results: list[tuple[Term, Term]] = []
+        self.for_each(owner, lambda row: results.append((row, self.invoke(routine, [row], site))))
+        if method == "filter":
+            verdicts = [truth(result) for _, result in results]
+            return None if None in verdicts else listed(row for row, result in results if truth(result))
+        return listed(result for _, result in results) if method == "map" else NOTHING
+
+    def can_enter(self, routine: Term, count: int) -> bool:
+        parameters = routine.parts[0].parts
         fits = (
             self.language is not Language.JAVA or len(parameters) == count or any(p.text == "..." for p in parameters)
         )
-        return fits and function not in self.running and len(self.running) < MAX_HELPER_DEPTH
+        return fits and routine not in self.running and len(self.running) < MAX_HELPER_DEPTH
 
-    def invoke(self, function: Term, arguments: list[Term] | None, site: Term) -> Term:
+    def invoke(self, routine: Term, arguments: list[Term] | None, site: Term) -> Term:
         """Run a function's body. With no arguments given, its parameters stand for themselves."""
         outer = self.guards, self._returns
         self._returns = []
-        self.running.append(function)
+        self.running.append(routine)
         with self.memory.frame():
-            self._pass(function.parts[0].parts, arguments)
-            last = self.value(function.parts[1])
+            self._pass(routine.parts[0].parts, arguments)
+            last = self.value(routine.parts[1])
+            self._returns = [self.memory.closure(each) for each in self._returns]
         self.running.pop()
         results = list(dict.fromkeys([*self._returns, *([] if self.halt or last == NOTHING else [last])]))
         self.guards, self._returns = outer
@@ -200,12 +242,12 @@ class Evaluator:
                 given = positional[index] if index < len(positional) else entry(listed(arguments), target.text)
                 self.bind(parameter, given or (UNDEFINED if parameter.form is Form.PAIR else NOTHING))
 
-    def callback(self, function: Term) -> Term:
+    def callback(self, routine: Term) -> Term:
         """A function handed to other code is taken to run. What is left of it is the last thing that it does."""
-        if function in self.running or len(self.running) >= MAX_HELPER_DEPTH * 2:
-            return name(function.text)
+        if routine in self.running or len(self.running) >= MAX_HELPER_DEPTH * 2:
+            return name(routine.text)
         with self.memory.unsure():
-            return operation("does", self.invoke(function, None, function))
+            return operation("does", self.invoke(routine, None, routine))
 
     def bind(self, target: Term, value: Term, *, declaring: bool = True) -> None:
         match target:
@@ -268,7 +310,7 @@ class Evaluator:
     def guarded(self, condition: Term, body: Term) -> tuple[Term, str | None]:
         """Run code that is reached only under a condition. Gives its value, and how it halts if it does."""
         outer, self.guards = self.guards, (*self.guards, condition)
-        with self.memory.unsure():
+        with self.memory.unsure(condition):
             value = self.statement(body)
         halt, self.halt = self.halt, None
         # A return further in leaves its own guard on whatever follows.
@@ -286,6 +328,7 @@ class Evaluator:
 
         rows = self.value(table)
         self.for_each(rows, run, single=target.form is Form.NAME)
+        results = [each for each in results if each != NOTHING]
         return listed(results) if rows_of(rows) is not None else operation("for each", *results)
 
     def for_each(self, table: Term, run: Callable[[Term], object], *, single: bool = True) -> None:
@@ -305,16 +348,6 @@ class Evaluator:
         self.row = outer_row
 
     def run_row(self, row: Term, run: Callable[[Term], object], *, single: bool) -> None:
-        if row.form is Form.CALL and last_word(row) == "param":
-            cells = arguments_of(row)
-            row = cells[0] if single and cells else listed(cells)
-        elif (
-            row.form is Form.CALL
-            and row.parts[1:]
-            and not arguments_of(row)
-            and not single | (last_word(row) != "dict")
-        ):
-            row = Term(Form.MAP, "", row.parts[1:])
         run(row)
 
     def _repeat(self, term: Term) -> Term:

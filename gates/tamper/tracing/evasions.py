@@ -5,7 +5,7 @@ from ...syntax.terms import TRUE, Form, Term, arguments_of, call, last_word, nam
 from ..suites.model import SKIP, UNCOLLECTED, statements_of
 from .checks import Obstacle
 from .values import folded
-from .vocabulary import TEST_CONTEXTS, is_failure
+from .vocabulary import TEST_CONTEXTS, expects_error, is_failure
 
 _FAILURES = frozenset(
     "AssertionError BaseException Throwable Error AssertionFailedError ComparisonFailure failureException Failed".split()
@@ -27,11 +27,13 @@ def skip_condition(called: Term) -> Term | None:
         return folded(operation("not", condition)) if word == "assumeTrue" else condition
     if word == "importorskip" or any(each in ("assumeThat", "assumeNotNull") for each in (*owners, word)):
         return negated(call(name(word), first))
+    if (*owners, word) in (("sys", "exit"), ("os", "_exit"), ("os", "Exit")):
+        return TRUE if first.text in ("0", "true") else None
     if owners and owners[-1] not in _SKIPPERS | {"Assumptions"}:
         return None
-    if word in ("Skip", "Skipf", "SkipNow", "xfail", "pending", "abort", "exit") and (owners or word != "abort"):
+    if word in ("Skip", "Skipf", "SkipNow", "xfail", "pending") or (owners and word in ("abort", "exit")):
         return TRUE
-    if word in ("skip", "fixme", "todo"):
+    if word in ("skip", "fixme", "todo") or (word, owners) == ("fail", ["test"]):
         return first if owners in (["test"], ["testInfo"]) and first.form is not Form.STRING else TRUE
     return None
 
@@ -77,10 +79,17 @@ def _passes_on(handler: Term) -> bool:
     return False
 
 
-def silences(written: Term) -> bool:
-    """`contextlib.suppress(AssertionError)`, or a promise's `.catch` that drops the error."""
-    if last_word(written) == "suppress":
-        return catches_failures(written, Language.PYTHON)
+def is_lenient(wrapper: Term) -> bool:
+    """Whether a decorator or a context manager drops the failures of what it wraps. One that retries raises in the end."""
+    inside = list(wrapper.walk())
+    raises = any(each.form is Form.THROW and skip_condition(each.parts[0]) is None for each in inside)
+    return not raises and any(each.form is Form.TRY and swallows(each, Language.PYTHON) for each in inside)
+
+
+def silences(written: Term, language: Language) -> bool:
+    """`suppress(AssertionError)`, an assertion that takes a failure for the error that it wants, or an empty `.catch`."""
+    if last_word(written) == "suppress" or expects_error(written):
+        return catches_failures(written, language)
     handler = written.parts[-1] if written.form is Form.CALL and last_word(written) == "catch" else None
     return handler is not None and handler.form is Form.FUNCTION and not _passes_on(handler.parts[1])
 
@@ -89,9 +98,11 @@ def dropped_result(statement: Term, language: Language, *, waits: bool) -> Obsta
     """What becomes of the checks inside a call whose result nobody looks at."""
     if statement.form in (Form.DECLARE, Form.ASSIGN) and statement.parts[0].text.startswith("_"):
         statement = statement.parts[1]
-    if statement.form is not Form.CALL or language is Language.PYTHON or language is Language.JAVA:
+    if statement.form is not Form.CALL:
         return None
     words = words_of(statement)
+    if language in (Language.PYTHON, Language.JAVA):
+        return Obstacle.SWALLOWED if words[-2:] == ("Thread", "start") else None
     if language is Language.RUST:
         caught = ("catch_unwind" in words or "spawn" in words) and words[-1] not in ("unwrap", "expect")
         return Obstacle.SWALLOWED if caught else None

@@ -15,8 +15,10 @@ from ...syntax.terms import (
     Form,
     Term,
     arguments_of,
+    call,
     entry,
     last_word,
+    member,
     name,
     negated,
     number,
@@ -111,6 +113,11 @@ def equality(first: Term, second: Term) -> list[Expectation]:
     for value, other in ((expected, subject), (subject, expected)):
         if last_word(value) in ("approx", "closeTo") and arguments_of(value):
             return [_approximately(other, value)]
+    if expected.form is Form.CALL and expected.parts[0].text in ("Ok", "Some", "Err") and len(expected.parts) == 2:
+        return _wrapped(subject, *expected.parts)
+    if last_word(subject) == "round" and numeric(expected) is not None and subject.parts[1:]:
+        digits = numeric(subject.parts[2]) if subject.parts[2:] else 0
+        return [Expectation(subject.parts[1], Relation.NEAR, expected, to_digits(digits or 0))]
     if expected in (TRUE, FALSE) and (inner := _read(subject)) != [Expectation(subject, Relation.TRUTHY)]:
         return inner if expected == TRUE else _read(negated(subject))
     if expected.form in (Form.LIST, Form.MAP) and not expected.parts and not expected.text:
@@ -120,6 +127,18 @@ def equality(first: Term, second: Term) -> list[Expectation]:
     if subject.text == "typeof" or (last_word(subject) == "type" and subject.parts[1:]):
         return [Expectation(subject.parts[-1], Relation.TYPE, expected)]
     return [Expectation(subject, Relation.EQUALS, expected)]
+
+
+def _wrapped(subject: Term, kind: Term, inner: Term) -> list[Expectation]:
+    """`result == Ok(1)` is `result.unwrap() == 1`."""
+    if inner.text in ("_", "..") and inner.form is not Form.STRING:
+        return [Expectation(subject, *_STATES[f"is_{kind.text.lower()}"])]
+    return equality(call(member(subject, "unwrap_err" if kind.text == "Err" else "unwrap")), inner)
+
+
+def to_digits(digits: float) -> Term:
+    """A tolerance given in decimal places. People write it out as either one unit of the last place or half of one."""
+    return operation("about", number(10.0 ** -max(min(digits, 300), -300)))
 
 
 def ordering(sign: str, left: Term, right: Term) -> list[Expectation]:
@@ -141,6 +160,11 @@ def containing(whole: Term, part: Term) -> list[Expectation]:
     while part.form is Form.OPERATION and part.text == "regex":
         part = part.parts[0]
     return [Expectation(whole, Relation.CONTAINS, part)]
+
+
+def of_type(value: Term, kind: Term) -> list[Expectation]:
+    is_error = value.form is Form.OPERATION and value.text == "error of"
+    return [Expectation(value.parts[0], Relation.RAISES, kind) if is_error else Expectation(value, Relation.TYPE, kind)]
 
 
 def is_vacuous(expectation: Expectation) -> bool:
@@ -169,6 +193,10 @@ def _read(condition: Term) -> list[Expectation]:
         return []
     if condition.form is Form.CALL:
         return _predicate(condition)
+    if condition.form is Form.IF and condition.parts[1:] == (TRUE, FALSE):  # A flag that a branch or a handler sets.
+        return _read(condition.parts[0])
+    if condition.form is Form.IF and TRUE in condition.parts[1:]:
+        return [Expectation(condition, Relation.EITHER)]
     match condition.text if condition.form is Form.OPERATION else "", condition.parts:
         case "not", (Term(Form.OPERATION, "and" | "or" as sign, operands),):
             return _read(operation("or" if sign == "and" else "and", *map(negated, operands)))
@@ -191,9 +219,9 @@ def _read(condition: Term) -> list[Expectation]:
         case "in", (part, whole):
             return containing(whole, part)
         case "instanceof", (value, kind):
-            return [Expectation(value, Relation.TYPE, kind)]
-        case "throws", (action,):
-            return [Expectation(action, Relation.RAISES)]
+            return of_type(value, kind)
+        case "throws", (action, kind):
+            return [Expectation(action, Relation.RAISES, kind)]
         case _:
             return [Expectation(condition, Relation.TRUTHY)]
 
@@ -215,13 +243,15 @@ def _predicate(condition: Term) -> list[Expectation]:
         case (value, expected, *_) if word in ("isclose", "allclose"):
             return [_approximately(value, condition.having([callee, expected, *condition.parts[3:]]))]
         case (value, kind) if word in ("isinstance", "issubclass", "hasattr"):
-            return [Expectation(value, Relation.TYPE, kind)]
+            return of_type(value, kind)
         case (*_, value) if word in ("callable", "isArray"):
             return [Expectation(value, Relation.TYPE, name(word))]
         case (value,) if word in _STATES:
             return [Expectation(value, *_STATES[word])]
         case (value,) if word in ("isEmpty", "is_empty"):
             return [Expectation(operation("len", value), Relation.EQUALS, number(0))]
+        case (Term(Form.LIST | Form.OPERATION) as each,) if word in ("all", "any") and each.text in ("", "for each"):
+            return _read(operation("and" if word == "all" else "or", *each.parts))
         case (value,) if word in ("bool", "Boolean"):
             return _read(value)
         case _:

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 
 from attrs import Factory, define, frozen
 
-from ...syntax.terms import NOTHING, Form, Term, operation
+from ...syntax.terms import NOTHING, NULL, Form, Term, block, branch, declare, name, operation, string
 
+_MAYBE = name("maybe")
 _SELVES = ("self", "this", "cls")
 
 
@@ -54,6 +55,19 @@ class Memory:
             return shared.value
         return None
 
+    def by_word(self) -> dict[str, list[tuple[str, Term]]]:
+        """All that is known, under the word by which code would come to it."""
+        shared = ((key, each.value) for key, each in self.shared.items())
+        imports = ((key, string(source)) for key, source in self.imports.items())
+        words: dict[str, list[tuple[str, Term]]] = {}
+        for key, value in (*shared, *imports, *self.frames[0].items()):
+            word = key.removeprefix("fixture ").rpartition(".")[2].partition("/")[0]
+            words.setdefault(word, []).append((key, value))
+        return words
+
+    def knows(self, key: str) -> bool:
+        return any(key in frame for frame in self.frames)
+
     def declare(self, key: str, value: Term) -> None:
         self._store(self.frames[0 if key.startswith("self.") else -1], key, value)
         if value.form is Form.FUNCTION:
@@ -62,6 +76,13 @@ class Memory:
     def assign(self, key: str, value: Term) -> None:
         self._store(next((frame for frame in reversed(self.frames) if key in frame), self.frames[0]), key, value)
 
+    def closure(self, value: Term) -> Term:
+        """A function that outlives the top frame takes that frame's variables with it."""
+        if value.form is not Form.FUNCTION:
+            return value
+        kept = (declare(name(key), operation("quoted", each)) for key, each in self.frames[-1].items())
+        return value.having([value.parts[0], block(*kept, value.parts[1]), value.parts[2]])
+
     @contextmanager
     def frame(self) -> Generator[None]:
         self.frames.append({})
@@ -69,7 +90,7 @@ class Memory:
         self.frames.pop()
 
     @contextmanager
-    def unsure(self) -> Generator[None]:
+    def unsure(self, condition: Term = _MAYBE) -> Generator[None]:
         """Around code that may run once, often or never. Afterwards a variable that it set could hold either value."""
         self._journals.append({})
         yield
@@ -77,7 +98,7 @@ class Memory:
             frame = next((frame for frame in reversed(self.frames) if key in frame), None)
             if frame is not None and frame[key] != earlier:
                 later, frame[key] = frame[key], earlier
-                self._store(frame, key, operation("either", earlier, later))
+                self._store(frame, key, later if earlier in (NOTHING, NULL) else branch(condition, later, earlier))
 
     def _store(self, frame: dict[str, Term], key: str, value: Term) -> None:
         if self._journals and key in frame:

@@ -11,16 +11,18 @@ from ...syntax.terms import (
     Form,
     Term,
     arguments_of,
+    branch,
     call,
     entry,
     last_word,
+    listed,
     member,
     name,
     negated,
     operation,
     words_of,
 )
-from ..suites.model import UNCOLLECTED
+from ..suites.model import UNCOLLECTED, statements_of
 from . import doubles, evasions
 from .checks import Check, Obstacle
 from .evaluator import Evaluator
@@ -29,7 +31,7 @@ from .memory import Memory, key_of
 from .values import folded, truth
 from .vocabulary import error_of, expects_error, is_failure, raises, read_assertion
 
-_NOISE = re.compile(r"print(ln)?!?|Print\w*|Logf?|log|Helper|Parallel|Run|defer|dbg!|done|end|debug")
+_NOISE = re.compile(r"print(ln)?!?|Print\w*|Logf?|log|Helper|Parallel|Run|defer|dbg!|done|end|debug|recover")
 
 
 class Tracer(Evaluator):
@@ -44,7 +46,7 @@ class Tracer(Evaluator):
         self.requirements: tuple[Term, ...] = ()
         self.incidental = False
         self._hidden: Obstacle | None = None
-        self._awaited = self._waits = False
+        self._awaited = self._waits = self._counts_checks = False
         self._site = 0
         self._attempt: tuple[Term, int] | None = None
         """What the latest `try` catches, and how many guards stood around it."""
@@ -90,10 +92,14 @@ class Tracer(Evaluator):
         return value
 
     def _called(self, term: Term) -> Term:
-        swallows = expects_error(term) and evasions.catches_failures(term, self.language)
-        with self._hiding(Obstacle.SWALLOWED if swallows or evasions.silences(term) else None):
+        if last_word(term) == "assumingThat" and len(term.parts) == 3:
+            return self.value(branch(term.parts[1], call(term.parts[2])))
+        helper = self.helper_for(term)
+        is_helper = helper is not None and self.can_enter(helper, len(term.parts) - 1)
+        with self._hiding(Obstacle.SWALLOWED if evasions.silences(term, self.language) else None):
             value = self.link(term)
-        if value.form is not Form.CALL or self._is_helper(term):
+        # A helper's value was read where the helper made it.
+        if is_helper or value.form is not Form.CALL or last_word(term) in ("then", "catch"):
             return value
         if is_failure(value):
             self._fail(term)
@@ -101,41 +107,30 @@ class Tracer(Evaluator):
             self._skip(condition, value)
         elif (found := read_assertion(value, term, self.language)) is not None:
             self.record(found, term)
-            raised = next((each.subject for each in found if each.relation is Relation.RAISES), None)
-            return (
-                error_of(raised)
-                if raised and expects_error(term.parts[0]) and len(words_of(term)) < 3
-                else TRUE
-                if self.language is Language.GO
-                else value
-            )
+            return self._result_of_assertion(term, value, found)
         else:
             self._act(term, value)
         return value
 
-    def _is_helper(self, term: Term) -> bool:
-        """A helper's value was read where the helper made it."""
-        known = self.memory.recall(key_of(term.parts[0]) or "")
-        return (
-            known is not None
-            and known.form is Form.FUNCTION
-            and known not in self.running
-            and self.can_enter(known, len(term.parts) - 1)
-        )
+    def _result_of_assertion(self, term: Term, value: Term, found: list[Expectation]) -> Term:
+        """`assertThrows` gives the error, and testify's functions whether they held."""
+        raised = next((each.subject for each in found if each.relation is Relation.RAISES), None)
+        if raised and expects_error(name(last_word(term))):
+            return error_of(raised)
+        return TRUE if self.language is Language.GO else value
 
     def _act(self, term: Term, value: Term) -> None:
         self.calls.add(value)
         self.memory.doubles |= doubles.replaced_by_call(term, self.memory.imports)
-        word = last_word(value)
-        if (
-            self.language is Language.RUST
-            and word in ("unwrap", "expect", "unwrap_err", "expect_err")
-            and value.parts[0].parts
-        ):
-            kind = name("Err" if word.endswith("err") else "Ok")
-            self.record([Expectation(value.parts[0].parts[0], Relation.TYPE, kind)], term, incidental=kind.text == "Ok")
-        if not _NOISE.fullmatch(word):
-            self.last_act = self._check(Expectation(value, Relation.RUNS), term)
+        self._counts_checks |= words_of(value) in (("expect", "assertions"), ("expect", "hasAssertions"), ("t", "plan"))
+        match value.parts[0]:
+            case Term(Form.MEMBER, "unwrap" | "unwrap_err" as word, (result,)) if self.language is Language.RUST:
+                kind = name("Ok" if word == "unwrap" else "Err")
+                self.record([Expectation(result, Relation.TYPE, kind)], term, incidental=word == "unwrap")
+            case _ if not _NOISE.fullmatch(last_word(value)):
+                self.last_act = self._check(Expectation(value, Relation.RUNS), term)
+            case _:
+                pass
 
     def _fail(self, written: Term) -> None:
         """Failing under a condition asserts its opposite. Failing after a `try` asserts that the `try` raises."""
@@ -151,7 +146,7 @@ class Tracer(Evaluator):
     def _skip(self, condition: Term, value: Term) -> None:
         condition = folded(operation("and", *self.guards, condition))
         if truth(condition):
-            is_uncollected = value.parts[0] == UNCOLLECTED
+            is_uncollected = value.parts[:1] == (UNCOLLECTED,)
             self.skipped = Obstacle.UNCOLLECTED if is_uncollected else Obstacle.SKIPPED
             self.reason = value.parts[1].text if is_uncollected else ""
         elif truth(condition) is None:
@@ -167,11 +162,9 @@ class Tracer(Evaluator):
 
     def _throw(self, term: Term) -> Term:
         if evasions.skip_condition(term.parts[0]) is not None:
-            self._skip(TRUE, call(term.parts[0], NOTHING))
-        elif len(self.running) <= 1 or "Assertion" in last_word(term.parts[0]) or self._site:
+            self._skip(TRUE, term)
+        elif self._site or len(self.running) <= 1 or "Assertion" in last_word(term.parts[0]):
             self._fail(term)
-        if self.last_act is None or self.running:
-            self.last_act = self.last_act or self._check(Expectation(term, Relation.RUNS), term)
         self.halt = "return"
         return NOTHING
 
@@ -198,9 +191,12 @@ class Tracer(Evaluator):
         halt, self.halt = self.halt, None
         last_act = self.last_act
         action = last_act.expectation.subject if last_act else NOTHING
+        count = len(self.checks)
         for handler in handlers:
             self.bind(handler.parts[1], error_of(action))
-            self.guarded(operation("throws", action), handler.parts[2])
+            self.guarded(operation("throws", action, next(iter(handler.parts[0].parts), NOTHING)), handler.parts[2])
+        if self._counts_checks and len(self.checks) > count:  # The handler's checks must be made, so it must raise.
+            self.record(raises(action, ()), term)
         self.last_act = last_act
         self.statement(afterwards)
         self.halt = self.halt or (None if handlers else halt)
@@ -209,21 +205,32 @@ class Tracer(Evaluator):
     def _with(self, term: Term) -> Term:
         manager, target, body = term.parts
         outer_doubles = self.memory.doubles
-        if not expects_error(manager):
-            value = self.value(manager)
-            self.bind(target, value)
-            with self._hiding(Obstacle.SWALLOWED if evasions.silences(manager) else None):
-                self.statement(body)
-        else:
+        helper = self.helper_for(manager) if manager.form is Form.CALL else None
+        is_silenced = evasions.silences(manager, self.language) or (helper is not None and evasions.is_lenient(helper))
+        if expects_error(manager):
             expected = tuple(self.value(each) for each in manager.parts[1:])
-            with self._hiding(Obstacle.SWALLOWED if evasions.catches_failures(manager, self.language) else None):
+            with self._hiding(Obstacle.SWALLOWED if is_silenced else None):
                 last = self.statement(body)
+            # An error that the test itself throws shows nothing of the product.
+            if self.halt and statements_of(body)[-1].form is Form.THROW:
+                last = statements_of(body)[-1]
             self.halt = None
             action = last if last != NOTHING or not self.last_act else self.last_act.expectation.subject
             self.record(raises(action, expected), Term(Form.WITH, "", (manager, body), term.line))
             self.bind(target, error_of(action))
+        else:
+            self.bind(target, self.value(manager))
+            with self._hiding(Obstacle.SWALLOWED if is_silenced else None):
+                self.statement(body)
         self.memory.doubles = outer_doubles
         return NOTHING
+
+    def _decorated(self, decorator: Term, body: Term) -> None:
+        own = self.helper_for(call(decorator)) or NOTHING
+        if any(each.text.startswith(("skip", "Skip", "xfail")) for each in own.walk() if each.form is not Form.STRING):
+            self._skip(decorator, own)
+        with self._hiding(Obstacle.SWALLOWED if evasions.is_lenient(own) else None):
+            self.statement(body)
 
     def _import(self, term: Term) -> Term:
         self.memory.imports[term.text] = term.parts[0].text
@@ -236,6 +243,8 @@ class Tracer(Evaluator):
         for each in term.parts[1].parts:
             if each.form is Form.FUNCTION:
                 self.callback(each)
+        overrides = {each.text for each in term.parts[1].parts if each.form is Form.FUNCTION}
+        self.memory.doubles |= {term.text} if term.text else overrides
         return name(term.text)
 
     def operate(self, term: Term) -> Term:
@@ -244,6 +253,8 @@ class Tracer(Evaluator):
                 self._waits = True
             case "fixture":
                 self._fixture(term.parts[0].text)
+            case "decorated":
+                self._decorated(*term.parts)
             case "yield":
                 self.offer(self.held(term.parts[0]))
             case _:
@@ -264,15 +275,18 @@ class Tracer(Evaluator):
             self.memory.declare(title, value)
 
     def assign(self, term: Term) -> Term:
+        target = term.parts[0]
+        is_own = term.form is Form.DECLARE or self.memory.knows(target.text)
         with self._hiding(evasions.dropped_result(term, self.language, waits=True)):
             value = super().assign(term)
-        target = term.parts[0]
-        key = key_of(target) or ""
-        if target.form in (Form.MEMBER, Form.INDEX) and not key.startswith("self."):
+        is_field = target.form in (Form.MEMBER, Form.INDEX) and not (key_of(target) or "").startswith("self.")
+        if self.language is Language.GO and term.form is Form.DECLARE:  # With a member for a target, it is a method.
+            return value
+        if is_field:
+            target = member(self.link(target.parts[0]), target.text) if target.form is Form.MEMBER else target
             self.effects = hash((self.effects, target, value))
-        is_local = target.form is Form.NAME and (term.form is Form.DECLARE or target.text not in self.memory.imports)
-        if not is_local and (replaced := doubles.replaced_by_assignment(target, value)):
-            self.memory.doubles |= {replaced}
+        if is_field or (target.form is Form.NAME and not is_own):
+            self.memory.doubles |= doubles.replaced_by_assignment(target, value)
         return value
 
     def invoke(self, function: Term, arguments: list[Term] | None, site: Term) -> Term:
@@ -293,8 +307,10 @@ class Tracer(Evaluator):
                 self._skip(arguments_of(mark)[0], mark)
                 break
             if last_word(mark) in ("skip", "xfail"):
-                self._skip(TRUE, call(member(mark, "skip")))
-        super().run_row(row, run, single=single)
+                self._skip(TRUE, mark)
+        if row.form is Form.CALL and last_word(row) == "param":
+            row = arguments_of(row)[0] if single and arguments_of(row) else listed(arguments_of(row))
+        run(row)
         self.skipped, self.requirements = outer
 
     @contextmanager

@@ -11,9 +11,11 @@ from ...syntax.terms import (
     Form,
     Term,
     arguments_of,
+    call,
     entry,
     last_word,
     listed,
+    member,
     negated,
     number,
     operation,
@@ -38,7 +40,16 @@ _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
 }
 # Calls that hand back what they were given, as far as a test can tell.
 _NEUTRAL_METHODS = frozenset("to_string to_owned into clone iter into_iter as_str as_ref to_vec copied cloned".split())
-_NEUTRAL_FUNCTIONS = frozenset({("String", "from"), ("Object", "freeze"), ("Arrays", "stream"), ("list",), ("tuple",)})
+_NEUTRAL_FUNCTIONS = frozenset(
+    {
+        ("String", "from"),
+        ("Object", "freeze"),
+        ("Arrays", "stream"),
+        ("list",),
+        ("tuple",),
+        *((boxed, "valueOf") for boxed in ("Integer", "Long", "Float", "Double")),
+    }
+)
 _LIST_MAKERS = frozenset({"List", "Set", "Stream", "IntStream", "Arguments", "Arrays", "ImmutableList", "Lists"})
 
 
@@ -105,7 +116,7 @@ def _of_scalars(sign: str, left: Term, right: Term) -> Term | None:
         return None
 
 
-def simplified(called: Term) -> Term:
+def simplified(called: Term, *, in_rust: bool) -> Term:
     """A call, in the one spelling that all languages share for it."""
     callee, *arguments = called.parts
     word = callee.text
@@ -114,11 +125,18 @@ def simplified(called: Term) -> Term:
             return callee.parts[0]
         if word in ("len", "size", "length"):
             return operation("len", callee.parts[0])
+    if (
+        callee.form is Form.MEMBER
+        and word in ("expect", "expect_err")
+        and [each.form for each in arguments] == [Form.STRING]
+        and in_rust
+    ):
+        return call(member(callee.parts[0], word.replace("expect", "unwrap")))
     if len(arguments) == 1 and callee.form is Form.NAME and word == "len":
         return operation("len", arguments[0])
     if word in ("of", "asList", "arguments", "newArrayList") and words_of(callee)[0] in _LIST_MAKERS | {"arguments"}:
         return listed(arguments)
-    if len(arguments) == 1 and word in ("from", "freeze", "stream", "list", "tuple"):
+    if len(arguments) == 1 and word in ("from", "freeze", "stream", "list", "tuple", "valueOf"):
         return arguments[0] if words_of(callee) in _NEUTRAL_FUNCTIONS else called
     return called
 
@@ -145,6 +163,12 @@ def rows_of(table: Term) -> list[Term] | None:
     word, arguments = last_word(table), arguments_of(table)
     if word in ("range", "range_inclusive"):
         return _counted(arguments, inclusive=word != "range")
+    if (
+        word == "chain"
+        and all(each.form is Form.LIST for each in arguments)
+        and words_of(table)[0] in ("chain", "itertools")
+    ):
+        return [row for each in arguments for row in each.parts]
     callee = table.parts[0]
     is_method = callee.form is Form.MEMBER and callee.parts[0].text != "Object"
     source, *rest = (*callee.parts, *arguments) if is_method else arguments or (table,)

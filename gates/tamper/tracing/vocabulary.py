@@ -30,7 +30,18 @@ from ...syntax.terms import (
     words_of,
 )
 from ..suites.model import RAISES, UNREAD
-from .expectations import Expectation, Relation, containing, equality, expectations_of, is_vacuous, opposite, ordering
+from .expectations import (
+    Expectation,
+    Relation,
+    containing,
+    equality,
+    expectations_of,
+    is_vacuous,
+    of_type,
+    opposite,
+    ordering,
+    to_digits,
+)
 from .values import folded, numeric
 
 _Arguments = tuple[Term, ...]
@@ -39,9 +50,15 @@ _Reader = Callable[[Term, _Arguments], list[Expectation]]
 TEST_CONTEXTS = frozenset({"t", "tt", "tb", "b", "f", "T"})
 _LIBRARIES = frozenset({"assert", "require", "Assert", "Assertions", "Require", "strict", "softly"})
 _OPENERS = re.compile(r"[eE]xpect(Async|TypeOf)?|assertThat\w*|then|soft|poll|should")
-_ASSERTING = re.compile(r"_?(debug_)?([aA]ssert|[eE]xpect[A-Z_]|[vV]erify|[cC]heck[A-Z_]|require[A-Z])")
+_ASSERTING = re.compile(r"_?(debug_)?([aA]ssert|[eE]xpect[A-Z_]|[vV]erify|[cC]heck([A-Z_!]|$)|require[A-Z]|eq\w*!)")
 _PREFIXES = re.compile(r"^(debug)?(assert|should|to|expect)?(be(?!low|tween))?(is)?(have|has)?(been)?")
 _FILLERS = frozenset("to be been is that which and has have with at of same but does still also deep own".split())
+_NAVIGATING = frozenset({"hasMessageThat", "hasCauseThat", "extracting", "first", "last", "element", "cause", "size"})
+_CONDITIONS = frozenset({"assert", "assert!", "debug_assert!", "ensure!", "assert_", "prop_assert!"})
+_NOT_ASSERTIONS = frozenset(
+    {"New", "new", "assertAll", "assertThat", "expect", "Require", "Assert", "assertWithMessage"}
+)
+_SYNONYMS = {"assertTrue": "truthy", "assertFalse": "falsy", "prop_assert_eq!": "equal", "assert_matches!": "equal"}
 _DESCRIBING = frozenset({"as", "describedAs", "withFailMessage", "overridingErrorMessage", "withContext"})
 
 
@@ -62,15 +79,17 @@ def error_of(action: Term) -> Term:
 
 def raises(action: Term, arguments: _Arguments) -> list[Expectation]:
     """An error's type and its message are separate expectations, so that losing either one shows."""
-    action = action.parts[0] if action.text == "does" else action
+    action = _done_by(action)
     values = [each.parts[1] if each.form is Form.PAIR else each for each in arguments if each != NOTHING]
-    details = [each for each in values if each.form in (Form.STRING, Form.MAP) or each.text in ("regex", "does")]
-    kind = next((each for each in values if each not in details), NOTHING)
-    details = [*details, *(each for each in values if each not in (*details, kind))]
-    return [
-        Expectation(action, Relation.RAISES, kind),
-        *(e for d in details[:1] for e in containing(error_of(action), d)),
-    ]
+    values = [entry(each, "message") or each if each.form is Form.MAP else each for each in values]
+    kinds = [each for each in values if each.form not in (Form.STRING, Form.MAP) and each.text not in ("regex", "does")]
+    details = [each for each in values if each not in kinds[:1]]
+    message = containing(error_of(action), details[0]) if details else []
+    return [Expectation(action, Relation.RAISES, next(iter(kinds), NOTHING)), *message]
+
+
+def _done_by(action: Term) -> Term:
+    return action.parts[0] if action.form is Form.OPERATION and action.text == "does" else action
 
 
 def _near(tolerance: Callable[[_Arguments], Term]) -> _Reader:
@@ -79,11 +98,11 @@ def _near(tolerance: Callable[[_Arguments], Term]) -> _Reader:
 
 def _digits(default: int) -> Callable[[_Arguments], Term]:
     def tolerance(given: _Arguments) -> Term:
-        if delta := entry(listed(given), "delta"):
-            return delta
-        places = entry(listed(given), "places", "decimal") or next((g for g in given if g.form is not Form.PAIR), None)
-        digits = default if places is None else numeric(places)
-        return places or NOTHING if digits is None or abs(digits) > 300 else number(10.0**-digits / 2)
+        named = listed(given)
+        places = entry(named, "places", "decimal") or next(
+            (each for each in given if each.form is not Form.PAIR), number(default)
+        )
+        return entry(named, "delta") or (places if (digits := numeric(places)) is None else to_digits(digits))
 
     return tolerance
 
@@ -124,6 +143,8 @@ _MEANINGS: tuple[tuple[str, int, _Reader], ...] = (
         1,
         lambda subject, given: equality(subject, given[0]),
     ),
+    ("containsexactlyinanyorder", 1, lambda subject, given: equality(call(name("sorted"), subject), listed(given))),
+    ("countequal elementsmatch members", 1, lambda subject, given: equality(call(name("sorted"), subject), given[0])),
     ("containsexactly", 1, lambda subject, given: equality(subject, listed(given))),
     (
         "true",
@@ -158,7 +179,7 @@ _MEANINGS: tuple[tuple[str, int, _Reader], ...] = (
         lambda subject, given: containing(subject, given[0]),
     ),
     ("equalerror", 1, lambda subject, given: equality(call(member(subject, "Error")), given[0])),
-    ("instance instanceof a an typeof type", 1, lambda subject, given: [Expectation(subject, Relation.TYPE, given[0])]),
+    ("instance instanceof a an typeof type", 1, lambda subject, given: of_type(subject, given[0])),
     (
         "property",
         1,
@@ -166,7 +187,7 @@ _MEANINGS: tuple[tuple[str, int, _Reader], ...] = (
             equality(member(subject, given[0].text), given[1]) if given[1:] else containing(subject, given[0])
         ),
     ),
-    ("throw throws throwerror throwsasync rejects rejected rejectedwith panics", 0, raises),
+    ("throw throws thrownby throwerror throwsasync rejects rejected rejectedwith panics", 0, raises),
     ("called calledwith lastcalledwith anycall awaited awaitedwith", 0, _called(None)),
     ("calledonce calledoncewith calledexactlyoncewith awaitedonce awaitedoncewith", 0, _called(1)),
     ("calledtimes callcount", 1, lambda double, given: equality(member(double, "call_count"), given[0])),
@@ -221,19 +242,26 @@ def _links(value: Term) -> list[_Link]:
     return links[::-1]
 
 
-def _matcher(word: str, subject: Term, given: _Arguments, *, negate: bool = False) -> list[Expectation]:
+def _plain(word: str) -> tuple[str, bool]:
+    """A matcher's name as the table has it, and whether the name negates it."""
     plain = word.lower().replace("_", "").removesuffix("!")
-    short = plain if plain in _WORDS else _PREFIXES.sub("", plain)
-    short = short[:-1] if short not in _WORDS and short.endswith("f") and short[:-1] in _WORDS else short
-    if short not in _WORDS and (negative := re.match(r"(does)?not|ne$", short)):
-        short, negate = short[negative.end() :], not negate
-        short = short if short in _WORDS else _PREFIXES.sub("", short)
-    needed, reader = _WORDS.get(short or "-", (0, None))
+    negates = False
+    for _ in range(2):
+        plain = plain if plain in _WORDS else _PREFIXES.sub("", plain) or "-"
+        if plain not in _WORDS and (negative := re.match(r"(does)?not|ne$", plain)):
+            plain, negates = plain[negative.end() :], True
+    is_formatting = plain not in _WORDS and plain.removesuffix("f") in _WORDS  # As testify's Equalf.
+    return plain[:-1] if is_formatting else plain, negates
+
+
+def _matcher(word: str, subject: Term, given: _Arguments, *, negate: bool = False) -> list[Expectation]:
+    plain, negates = _plain(word)
+    needed, reader = _WORDS.get(plain, (0, None))
     if reader and len(given) >= needed:
         found = reader(subject, given)
     else:
-        found = [Expectation(subject, Relation.SATISFIES, call(name(short), *given))]
-    return opposite(found[-1:] if short.startswith("called") else found[:1]) if negate else found
+        found = [Expectation(subject, Relation.SATISFIES, call(name(plain), *given))]
+    return opposite(found[-1:] if plain.startswith("called") else found[:1]) if negate != negates else found
 
 
 def _fluent(links: list[_Link]) -> list[Expectation] | None:
@@ -242,6 +270,8 @@ def _fluent(links: list[_Link]) -> list[Expectation] | None:
         at_root = index == 0 or links[index - 1].word in _LIBRARIES | {"expect", "chai", "g", "Truth"}
         if is_property or (link.arguments and (at_root or link.word == "assertThat") and _OPENERS.fullmatch(link.word)):
             return _chain(link.word, link.owner if is_property else link.arguments[0], links[index + 1 :])
+        if link.word == "that" and link.arguments and index and links[index - 1].word.startswith("assert"):
+            return _chain(link.word, link.arguments[0], links[index + 1 :])
         if link.word == "verify" and link.arguments and links[index + 1].call and index < 2:
             return _verified(link.arguments, links[index + 1])
     return None
@@ -256,7 +286,7 @@ def _chain(opener: str, subject: Term, links: list[_Link]) -> list[Expectation]:
             next(iter(thrown.arguments), NOTHING),
         )
         opener = "assertThatThrownBy"
-    action = subject.parts[0] if subject.text == "does" else subject
+    action = _done_by(subject)
     failing = opener.endswith("ThrownBy")
     for link in links:
         word, given = link.word, link.arguments
@@ -270,6 +300,8 @@ def _chain(opener: str, subject: Term, links: list[_Link]) -> list[Expectation]:
             not link.call and (word in _FILLERS or word.startswith("to") or link is not links[-1])
         ):
             continue
+        elif word in _NAVIGATING and link is not links[-1]:
+            subject = subject if word == "hasMessageThat" else call(member(subject, word), *given)
         elif failing and (word.startswith("toThrow") or "InstanceOf" in word):
             found += raises(action, given)
         elif failing:
@@ -303,35 +335,56 @@ def _verified(arguments: _Arguments, method: _Link) -> list[Expectation]:
 
 def _direct(links: list[_Link], index: int, language: Language) -> list[Expectation] | None:
     link = links[index]
-    word, given, owner = link.word, link.arguments, links[index - 1].word if index else ""
+    word, given = link.word, link.arguments
     if _RAISING.fullmatch(word):
         return _raising(word, given)
     if word == UNREAD.text:
         return [Expectation(given[0], Relation.SATISFIES, listed(given[1:]))]
-    if word in ("assert", "assert!", "debug_assert!", "ensure!", "assert_", "prop_assert!") and given:
+    if word in _CONDITIONS and given:
         return expectations_of(given[0])
     if word == "assertThat" and len(given) > 1:
         return _nested(given[-2], given[-1])
-    if word in ("expect", "should") and index and language is Language.JAVASCRIPT and given:
-        request = next(each.owner for each in links if each.word == word)
-        return [
-            Expectation(request, Relation.SATISFIES, call(name(word), each))
-            for each in [listed(g for g in given if g != name("done"))]
-        ]
+    if word in ("expect", "should") and index and given and language is Language.JAVASCRIPT:
+        subject = next(each.owner for each in links if each.word == word)
+        return _response(subject, given) if word == "expect" else _cypress(subject, given)
     if index and re.match(r"assert_(not_)?(called|any_call|awaited|has_calls)", word):
         return _matcher(word, link.owner, given)
-    in_suite = language is Language.GO and owner in ("s", "suite") and word.lower().removeprefix("not") in _WORDS
-    in_context = (
-        language is Language.JAVASCRIPT
-        and owner == "t"
-        and word not in ("plan", "end", "log", "test", "pass", "teardown", "timeout", "diagnostic")
-    )
-    in_library = owner in _LIBRARIES or (owner == "New" and links[0].word in _LIBRARIES)
-    if word in ("New", "assertAll", "assertThat", "expect", "Require", "Assert") or not (
-        in_library or in_suite or in_context or _ASSERTING.match(word)
-    ):
-        return None
-    return _function(word, given, link.owner, language)
+    return _function(word, given, link.owner, language) if _asserts(links, index, language) else None
+
+
+def _asserts(links: list[_Link], index: int, language: Language) -> bool:
+    word, owner = links[index].word, links[index - 1].word if index else ""
+    if word in _NOT_ASSERTIONS or word.startswith("ObjectsAre"):
+        return False
+    if language is Language.GO and owner in ("s", "suite"):
+        return word.lower().removeprefix("not") in _WORDS or bool(_ASSERTING.match(word))
+    if language is Language.JAVASCRIPT and owner == "t":
+        return word not in ("plan", "end", "log", "test", "pass", "teardown", "timeout", "diagnostic", "after")
+    return owner in _LIBRARIES or (owner == "New" and links[0].word in _LIBRARIES) or bool(_ASSERTING.match(word))
+
+
+def _response(response: Term, given: _Arguments) -> list[Expectation]:
+    """SuperTest's `.expect`, which takes a status, a body, a header and its value, or a function."""
+
+    def matching(subject: Term, expected: Term) -> list[Expectation]:
+        return containing(subject, expected) if expected.text == "regex" else equality(subject, expected)
+
+    match [each for each in given if each != name("done") and each.text != "does"]:
+        case [Term(Form.NUMBER) as status, *body]:
+            return equality(member(response, "status"), status) + _response(response, tuple(body))
+        case [Term(Form.STRING, header), value, *_]:
+            return matching(member(member(response, "headers"), header.lower()), value)
+        case [Term(Form.CALL) as matcher, *_]:
+            return [Expectation(response, Relation.SATISFIES, matcher)]
+        case [body, *_]:
+            return matching(member(response, "body" if body.form in (Form.MAP, Form.LIST) else "text"), body)
+        case _:
+            return []
+
+
+def _cypress(subject: Term, given: _Arguments) -> list[Expectation]:
+    *before, word = given[0].text.split(".")
+    return _matcher(word, subject, given[1:], negate="not" in before) if given[0].form is Form.STRING else []
 
 
 def _raising(word: str, given: _Arguments) -> list[Expectation]:
@@ -347,30 +400,34 @@ def _raising(word: str, given: _Arguments) -> list[Expectation]:
 
 
 def _function(word: str, given: _Arguments, owner: Term, language: Language) -> list[Expectation]:
-    if given and (last_word(given[0]) in TEST_CONTEXTS and given[0].form in (Form.NAME, Form.CALL)):
+    if given and member(name("testing"), "T") in given[0].parts or (given and given[0].text == "testing.T"):
+        return []  # Its failure goes to a T that no runner reads.
+    if (
+        given
+        and given[0].form in (Form.NAME, Form.CALL)
+        and last_word(given[0]) in TEST_CONTEXTS
+        and language is Language.GO
+    ):
         given = given[1:]
     if not given:
         return [Expectation(owner, Relation.SATISFIES, name(word))]
-    plain = _PREFIXES.sub("", word.lower()).removeprefix("not")
-    plain = plain if plain in _WORDS else plain.removesuffix("f")
-    if (
-        language is Language.JAVA
-        and plain in _WORDS
-        and given[0].form is Form.STRING
-        and len(given) > _WORDS[plain][0] + 1
-    ):
-        given = (
-            given if given[-1].form is Form.STRING and given[1].form is not Form.STRING else given[1:]
-        )  # JUnit 4's message.
-    if language in (Language.JAVA, Language.GO) and plain in _EXPECTED_FIRST and len(given) > 1:
-        given = (given[1], given[0], *given[2:])
-        if plain in ("equals", "arrayequals") and given[2:] and numeric(given[2]):
-            word = "closeTo"
-    if plain not in _WORDS and not word.endswith("!"):
+    word = _SYNONYMS.get(word, word) if language in (Language.PYTHON, Language.RUST) else word
+    plain, _ = _plain(word)
+    if plain not in _WORDS:
         # Of a helper that we cannot read, any argument may be the subject.
         return [Expectation(listed(given), Relation.SATISFIES, name(word))]
-    return _matcher(
-        "assert_eq" if word == "prop_assert_eq!" else "equal" if word == "assert_matches!" else word,
-        given[0],
-        given[1:],
-    )
+    if language is Language.JAVA and _starts_with_message(given, _WORDS[plain][0] + 1):
+        given = given[1:]
+    if language in (Language.JAVA, Language.GO) and plain in _EXPECTED_FIRST and len(given) > 1:
+        given = (given[1], given[0], *given[2:])
+        word = "closeTo" if plain in ("equals", "arrayequals") and given[2:] and numeric(given[2]) else word
+    return _matcher(word, given[0], given[1:])
+
+
+def _starts_with_message(given: _Arguments, needed: int) -> bool:
+    """JUnit 4 takes a message first, and JUnit 5 last."""
+
+    def is_text(term: Term) -> bool:
+        return term.form is Form.STRING or (term.text == "+" and any(each.form is Form.STRING for each in term.walk()))
+
+    return len(given) > needed and is_text(given[0]) and not is_text(given[-1]) and given[-1].text != "does"
