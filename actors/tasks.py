@@ -8,13 +8,14 @@ from attrs import asdict, evolve
 
 from ..adapters.config.loading import policy_of
 from ..adapters.files import remove_tree
+from ..adapters.forges.pulls import locate_pull
 from ..adapters.git.source import repository_root
 from ..domain.effects import Wake, wanted
 from ..domain.events import Event
 from ..domain.failures import Trouble
 from ..domain.messages import Command, Configure, Create, Refused, Start
 from ..domain.statuses import OPEN, Status
-from ..domain.tickets import Ticket, check_ticket
+from ..domain.tickets import Kind, Ticket, check_ticket
 from ..supervisors.restarts import Restart
 from ..supervisors.supervisor import Supervisor
 from ..supervisors.tree import Child, Node
@@ -74,12 +75,17 @@ class Tasks:
             criteria=tuple(redact(criterion.strip()) for criterion in ticket.criteria if criterion.strip()),
             repo_path=str(await repository_root(ticket.repo_path)),
         )
+        same_ticket = (*OPEN, Status.DONE)
+        if ticket.kind is Kind.CODE_REVIEW:
+            project, number = locate_pull(ticket.external_id or "", settings.git)
+            # A pull request moves on, so it may be reviewed again.
+            ticket, same_ticket = evolve(ticket, external_id=f"{project.url}/pull/{number}"), OPEN
         task_id = uuid.uuid4().hex
         branch = settings.git.branch_prefix + task_id[:8]
         create = Create(id=task_id, ticket=ticket, branch=branch, policy=policy_of(settings), staged=staged)
         async with self._creating if ticket.external_id else contextlib.nullcontext():
             store = self._services.log.read
-            for twin in store.with_external_id(ticket.external_id, (*OPEN, Status.DONE)) if ticket.external_id else ():
+            for twin in store.with_external_id(ticket.external_id, same_ticket) if ticket.external_id else ():
                 raise Duplicate(f"{ticket.external_id} is already task {twin[:8]}; see `nh task show {twin[:8]}`")
             # A caller that hangs up must not free the lock before its task is on disk.
             with trio.move_on_after(ASK_S, shield=True):

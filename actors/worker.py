@@ -3,9 +3,10 @@
 from ..domain.effects import Prepare, Propose, Push, RunAgent, RunGate, TakeBaseline, Tidy, Work
 from ..domain.failures import Trouble
 from ..domain.messages import News, Troubled
+from ..domain.tickets import Kind
 from .line import Dismissed, Line
 from .services import Services
-from .steps import agents, checks, delivery, workspaces
+from .steps import agents, checks, delivery, reviews, workspaces
 from .steps.job import Job
 
 
@@ -25,6 +26,10 @@ async def work(effect: Work, line: Line, services: Services) -> None:
 
 async def _perform(effect: Work, job: Job) -> News:
     match effect:
+        case Prepare() if job.task.kind is Kind.CODE_REVIEW:
+            return await reviews.fetch(job)
+        case Propose(commit) if job.task.kind is Kind.CODE_REVIEW:
+            return await reviews.post(job, commit)
         case Prepare():
             return await workspaces.prepare(job)
         case TakeBaseline():

@@ -1,6 +1,7 @@
 """Builds the supervision tree. This is the only place where the parts are wired together."""
 
 import contextlib
+import gc
 import logging
 import logging.handlers
 import signal
@@ -137,6 +138,8 @@ async def _warm_up(model: Model) -> None:
         await trio.to_thread.run_sync(prices.quote, "", 0, 0, abandon_on_cancel=True)
         for gate in GATES:
             await trio.to_thread.run_sync(load_gate, gate, abandon_on_cancel=True)
+    # All of that lives for good, and a collection that walked it would stall the event loop.
+    gc.freeze()
 
 
 @contextlib.contextmanager

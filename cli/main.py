@@ -1,5 +1,7 @@
 """The `nh` command. Its modules import only what every command needs, and each command imports the rest."""
 
+import atexit
+import gc
 import os
 import sqlite3
 import sys
@@ -9,6 +11,8 @@ import click
 from ..domain.failures import Trouble
 from .commands import add, check, config, daemon, decide, look
 from .terminal import one_line, say
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
@@ -30,6 +34,9 @@ for command in (*add.TASK_COMMANDS, *look.TASK_COMMANDS, *decide.TASK_COMMANDS):
 
 def main() -> None:
     """Every expected error is one line on stderr."""
+    # Start-up makes a great many objects and almost no garbage, and neither does exit need a last collection.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         sys.exit(nh.main(prog_name="nh", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as asked:

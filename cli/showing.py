@@ -60,7 +60,7 @@ def show_outcome(task: Json) -> None:
     elif text := task["report"] or task["pr_body"]:
         say(f"\n{text.rstrip()}")
     if task["pr_url"]:
-        say(f"\npull request: {task['pr_url']}", bold=True)
+        say(f"\n{task['pr_url']}", bold=True)
 
 
 def show_blocker(task: Json, *, full: bool) -> None:

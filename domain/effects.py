@@ -39,7 +39,7 @@ class Push:
 
 @frozen
 class Propose:
-    """Open or update the pull request."""
+    """Open or update the pull request, or for a review of someone else's, our comment on it."""
 
     commit: str
 
@@ -68,7 +68,7 @@ def wanted(task: Task) -> frozenset[Effect]:
     if task.sending and task.candidate:
         # An outward step that has begun is seen through, even after a cancel, so the log knows what is out there.
         commit = task.candidate.commit
-        effects.add(Propose(commit) if task.pushed == commit else Push(commit))
+        effects.add(Propose(commit) if task.pushed == commit or task.kind is Kind.CODE_REVIEW else Push(commit))
     elif not task.tidy and task.status in (*ENDED, Status.AWAITING_APPROVAL):
         effects.add(Tidy())
     before_tests = task.status in (Status.PLANNING, Status.IMPLEMENTING, Status.TESTING)

@@ -14,7 +14,7 @@ from .durations import show_duration
 from .spend import Cap, Reservation, Role, Usage, dollars
 from .statuses import PARKED, WORKING, Status
 from .stuck import WINDOW, Step
-from .task import Base, Candidate, Conversation, Guidance, Policy, Proposal, Setback, Task
+from .task import Base, Candidate, Conversation, Guidance, Policy, Proposal, PullUnderReview, Setback, Task
 from .tickets import Plan, Ticket
 from .verdicts import Outcome, Verdict
 
@@ -91,6 +91,18 @@ class WorkspaceReady(Event):
 
     def describe(self) -> str:
         return " ".join((f"working from {self.base.branch} at {self.base.commit[:8]}.", *self.base.notes))
+
+
+@frozen
+class PullFetched(Event):
+    pull: PullUnderReview
+
+    def apply(self, task: Task) -> Task:
+        ticket = but(task.ticket, title=self.pull.title, description=self.pull.body)
+        return but(task, ticket=ticket, candidate=Candidate(commit=self.pull.head))
+
+    def describe(self) -> str:
+        return f"reviewing {self.pull.head[:8]}: {self.pull.title}"
 
 
 @frozen
@@ -321,11 +333,7 @@ class ChangeProposed(Event):
         return but(_moving(task), proposal=self.proposal, sending=False)
 
     def describe(self) -> str:
-        return (
-            f"pull request: {self.proposal.url}"
-            if self.proposal.url
-            else "no pull request was opened; its text is kept"
-        )
+        return f"posted {self.proposal.url}" if self.proposal.url else "no pull request was opened; its text is kept"
 
 
 @frozen

@@ -7,7 +7,7 @@ from .effects import Effect
 from .failures import Cause
 from .spend import Quote, Usage
 from .stuck import Step
-from .task import Base, Candidate, Policy, Proposal
+from .task import Base, Candidate, Policy, Proposal, PullUnderReview
 from .tickets import Plan, Ticket
 from .verdicts import Verdict
 
@@ -83,6 +83,7 @@ class SetAside:
 @frozen
 class Prepared:
     base: Base
+    pull: PullUnderReview | None = None
 
 
 @frozen

@@ -10,6 +10,7 @@ GATES = ("safety", "tamper", "tests", "repro", "lint", "review")
 
 _MUST_RUN = ("safety", "tamper", "review")
 _WITH_NO_CHANGE = ("tests", "review")
+_WITHOUT_RUNNING_CODE = ("safety", "tamper", "review")
 
 
 def changes_nothing(task: Task) -> bool:
@@ -17,6 +18,8 @@ def changes_nothing(task: Task) -> bool:
 
 
 def gates_of(task: Task) -> tuple[str, ...]:
+    if task.kind is Kind.CODE_REVIEW:
+        return _WITHOUT_RUNNING_CODE
     return _WITH_NO_CHANGE if changes_nothing(task) else GATES
 
 
@@ -28,12 +31,15 @@ def clears(verdict: Verdict | None, *, proof_required: bool) -> bool:
     return verdict.outcome is Outcome.PASSED or (verdict.outcome is Outcome.NOT_RUN and not must_run)
 
 
+def has_cleared(task: Task, gate: str) -> bool:
+    verdict = task.verdict(gate)
+    # In someone else's change, a failure is the very thing to report.
+    is_finding = task.kind is Kind.CODE_REVIEW and verdict is not None and verdict.outcome is Outcome.FAILED
+    return is_finding or clears(verdict, proof_required=task.policy.proof_required)
+
+
 def next_gate(task: Task) -> str | None:
-    """The first gate that the candidate has not cleared."""
-    proof_required = task.policy.proof_required
-    return next(
-        (gate for gate in gates_of(task) if not clears(task.verdict(gate), proof_required=proof_required)), None
-    )
+    return next((gate for gate in gates_of(task) if not has_cleared(task, gate)), None)
 
 
 def needs_plan(task: Task) -> bool:
@@ -52,5 +58,5 @@ def next_status(task: Task) -> Status:
     if gate := next_gate(task):
         return Status.REVIEWING if gate == "review" else Status.TESTING
     if task.proposal and task.proposal.commit == task.candidate.commit:
-        return Status.AWAITING_APPROVAL
+        return Status.DONE if task.kind is Kind.CODE_REVIEW else Status.AWAITING_APPROVAL
     return Status.DELIVERING

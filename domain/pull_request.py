@@ -1,5 +1,6 @@
 """The evidence for a change, in Markdown. Results come from our own verdicts, never from the model's word."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 
 from .markdown import block, code, inline
@@ -9,7 +10,8 @@ from .verdicts import Finding, Outcome, Verdict, Weight
 
 MAX_CHARACTERS = 60_000
 """GitHub refuses a body of more than 65,536."""
-_MOST_FINDINGS = 30
+_FINDINGS_CHARACTERS = 7_000
+"""For each gate, so that one with much to say cannot crowd out the others."""
 _LONGEST_TEXT = 2_000
 
 _OUTCOMES = {
@@ -30,6 +32,14 @@ def pull_request_text(task: Task, *, notice: str = "") -> str:
     said = _section("What the coder says it did", [inline(_clipped(summary))] if summary else [])
     text = evidence(task.verdicts, notes, introduction=said)
     return within_limit(f"> {inline(notice)}\n\n{text}" if notice else text, footer=_footer(task))
+
+
+def review_comment(task: Task) -> str:
+    failed = any(verdict.outcome is Outcome.FAILED for verdict in task.verdicts)
+    text = evidence(task.verdicts, ["The change's own code was not run, so its tests, proof and linter were not."])
+    return within_limit(
+        f"# nh review: {'changes needed' if failed else 'no blocking findings'}\n\n{text}", footer=_footer(task)
+    )
 
 
 def evidence(verdicts: Sequence[Verdict], notes: Iterable[str] = (), *, introduction: str = "") -> str:
@@ -65,8 +75,10 @@ def _check(verdict: Verdict) -> str:
     if verdict.gate == "repro" and verdict.outcome is Outcome.NOT_RUN:
         outcome = "**NOT PROVED**"
     summary = verdict.summary.removeprefix(outcome.strip("*")).lstrip(":. ")
-    shown = [_finding(finding, "  ") for finding in verdict.findings[:_MOST_FINDINGS]]
-    if more := len(verdict.findings[_MOST_FINDINGS:]):
+    lines = [_finding(finding, "  ") for finding in verdict.findings]
+    sizes = itertools.accumulate(map(len, lines))
+    shown = [line for line, size in zip(lines, sizes, strict=True) if size <= _FINDINGS_CHARACTERS]
+    if more := len(lines) - len(shown):
         shown.append(f"  - and {more} more")
     return "\n".join((f"- **{verdict.gate}** {outcome}: {inline(_clipped(summary))}", *shown))
 
@@ -84,8 +96,8 @@ def _footer(task: Task) -> str:
     unpriced = f", and {task.ledger.unpriced_tokens:,} tokens of a model with no known price"
     cost = f"{dollars(task.ledger.micros)} at list price ({parts}){unpriced if task.ledger.unpriced_tokens else ''}"
     judged = f"{task.candidate.commit[:8]} against {task.base.commit[:8]}" if task.candidate and task.base else ""
-    attempts = f"{task.attempts} attempt{'s' * (task.attempts != 1)}"
-    return f"---\nCost: {cost}. {attempts}. Checked {judged} by nh, task {task.id[:8]}. nh never merges on its own."
+    attempts = f"{task.attempts} attempt{'s' * (task.attempts > 1)}. " if task.attempts else ""
+    return f"---\nCost: {cost}. {attempts}Checked {judged} by nh, task {task.id[:8]}. nh never merges on its own."
 
 
 def _section(title: str, items: Iterable[str]) -> str:

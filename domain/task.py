@@ -55,6 +55,13 @@ class Candidate:
 
 
 @frozen(kw_only=True)
+class PullUnderReview:
+    title: str
+    body: str
+    head: str
+
+
+@frozen(kw_only=True)
 class Setback:
     attempt: int
     source: str
@@ -149,6 +156,11 @@ class Task:
         given = self.policy.cap if own is None else Cap(micros(own), self.policy.cap.tokens)
         raised = self.raised_cap or given
         return Cap(max(given.micros, raised.micros), max(given.tokens, raised.tokens))
+
+    @property
+    def may_reopen(self) -> bool:
+        """Whether there is finished work of our own that could go back to the coder."""
+        return self.candidate is not None and self.kind is not Kind.CODE_REVIEW
 
     def verdict(self, gate: str) -> Verdict | None:
         """The gate's verdict on the present base and candidate. No other counts."""

@@ -36,6 +36,8 @@ class Change:
     claim: Claim = Claim()
     objections: tuple[Finding, ...] = ()
     """What the review of an earlier commit sent back."""
+    most_reviewed_files: int | None = None
+    """The reviewer is shown only this many of the files, and the rest are named."""
     earlier: tuple[Verdict, ...] = ()
     """The verdicts of the gates that ran before this one."""
 

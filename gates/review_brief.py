@@ -36,7 +36,7 @@ class ReadableDiff:
 
 async def readable_diff(change: Change) -> ReadableDiff:
     patch = await change.history.diff(change.base, change.head)
-    return await trio.to_thread.run_sync(_readable, patch.decode(errors="replace"))
+    return await trio.to_thread.run_sync(_readable, patch.decode(errors="replace"), change.most_reviewed_files)
 
 
 def weakened_tests(change: Change) -> list[Finding]:
@@ -68,20 +68,27 @@ def review_brief(change: Change, diff: ReadableDiff) -> Callable[[], Awaitable[B
     return written
 
 
-def _readable(patch: str) -> ReadableDiff:
+def _readable(patch: str, most_files: int | None) -> ReadableDiff:
     shown: list[str] = []
     left_out: list[str] = []
-    for file in re.split(r"(?m)^(?=diff --git )", patch)[1:]:
-        header = file.partition("\n")[0]
-        name = header.rpartition(" b/")[2]
+    files = re.split(r"(?m)^(?=diff --git )", patch)[1:]
+    if unshown := ", ".join(map(_name_of, files[most_files or len(files) :])):
+        shown.append(f"[These also changed, and are not shown: {unshown}]")
+        left_out.append(f"The reviewer was shown {most_files} of {len(files)} files. Left out: {unshown}.")
+    for file in files[:most_files]:
+        name = _name_of(file)
         if _LOCK_FILE.match(file) and len(file) > _LONGEST_LOCK_DIFF:
-            shown.append(f"{header}\n[A lock file's long diff is not shown. You can read the file.]")
+            shown.append(f"[The long diff of the lock file {name} is not shown. You can read the file.]")
             left_out.append(f"The reviewer was not shown the diff of the lock file {name}.")
         else:
             shown += _numbered(file)
             if re.search(r"(?m)^Binary files ", file):
                 left_out.append(f"{name} is binary, so the reviewer could not read its change.")
     return ReadableDiff("\n".join(shown), tuple(left_out))
+
+
+def _name_of(file: str) -> str:
+    return file.partition("\n")[0].rpartition(" b/")[2]
 
 
 def _numbered(file: str) -> Iterator[str]:

@@ -4,6 +4,7 @@ import trio
 
 from ...domain.messages import BaselineDone, Judged
 from ...domain.pipeline import gates_of
+from ...domain.tickets import Kind
 from ...gates.baseline import run_baseline
 from ...gates.change import Change, Tools
 from ...gates.registry import load_gate
@@ -34,6 +35,7 @@ async def run_gate(job: Job, name: str, head: str) -> Judged:
         objections=reviews[-1].findings if reviews else (),
         earlier=tuple(filter(None, map(task.verdict, gates[: gates.index(name)]))),
     )
-    tools = Tools(settings=job.services.settings, redact=job.redact, checkouts=job.checkouts, agents=job.agents)
+    checkouts = None if task.kind is Kind.CODE_REVIEW else job.checkouts
+    tools = Tools(settings=job.services.settings, redact=job.redact, checkouts=checkouts, agents=job.agents)
     gate = await trio.to_thread.run_sync(load_gate, name)
     return Judged(await gate(change, tools))

@@ -39,8 +39,8 @@ async def propose(job: Job, commit: str) -> Proposed:
             else "is in your repository, which has no remote"
         )
         notice = f"No PR was opened. The branch `{task.branch}` {where}."
-        return Proposed(Proposal(commit=commit, body=job.safe_to_show(pull_request_text(task, notice=notice))))
-    body, title = job.safe_to_show(pull_request_text(task)), job.safe_to_show(task.ticket.title)
+        return Proposed(Proposal(commit=commit, body=job.safe_to_post(pull_request_text(task, notice=notice))))
+    body, title = job.safe_to_post(pull_request_text(task)), job.safe_to_post(task.ticket.title)
     forge = await connect(project, job.services.credentials)
     url = await forge.propose(branch=task.branch, base=job.base.branch, title=title, body=body)
     return Proposed(Proposal(commit=commit, body=body, url=url))

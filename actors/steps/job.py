@@ -94,6 +94,10 @@ class Job:
         except Trouble as unreadable_secrets:
             return str(unreadable_secrets)
 
+    def safe_to_post(self, text: str) -> str:
+        """Tracebacks name files in the user's home folder, which is nobody else's business."""
+        return self.safe_to_show(text).replace(f"{Path.home()}/.", "~/.")
+
     async def source(self) -> Source:
         return await Source.open(Path(self.task.ticket.repo_path))
 

@@ -1,31 +1,84 @@
-"""GitHub and GitHub Enterprise."""
+"""GitHub and GitHub Enterprise. These are the only endpoints that nh calls, and none of them merges."""
+
+from typing import Any
 
 from attrs import frozen
 
-from .http import Service
+from ..conversion import well_formed
+from .http import Rejected, Service
+from .pulls import Pull
 
 _LONGEST_TITLE = 256
+_MARKER = "<!-- nh review -->"
+_ACTIONS_LOGIN = "github-actions[bot]"
 
 
 @frozen
 class GitHub:
-    owner: str
+    repository: str
+    """As `owner/name`."""
     api: Service
 
     @classmethod
-    def connect(cls, repository_url: str, *, owner: str, token: str, token_name: str) -> "GitHub":
+    def connect(cls, api_url: str, repository: str, *, token: str, token_name: str) -> "GitHub":
         headers = {
             "Authorization": f"Bearer {token}",
             "Accept": "application/vnd.github+json",
             "User-Agent": "nh",
             "X-GitHub-Api-Version": "2022-11-28",
         }
-        return cls(owner, Service(name="GitHub", base_url=repository_url, headers=headers, credential=token_name))
+        return cls(repository, Service(name="GitHub", base_url=api_url, headers=headers, credential=token_name))
 
     async def propose(self, *, branch: str, base: str, title: str, body: str) -> str:
         """Open the branch's pull request, or update the one it has. Safe to repeat. Returns its URL."""
-        found = await self.api.call("GET", "/pulls", head=f"{self.owner}:{branch}", state="all")
-        if found:
-            return (await self.api.call("PATCH", f"/pulls/{found[0]['number']}", {"body": body}))["html_url"]
+        owner, pulls = self.repository.partition("/")[0], f"{self._root}/pulls"
+        if found := await self.api.call("GET", pulls, head=f"{owner}:{branch}", state="all"):
+            return (await self.api.call("PATCH", f"{pulls}/{found[0]['number']}", {"body": body}))["html_url"]
         request = {"title": title[:_LONGEST_TITLE], "head": branch, "base": base, "body": body}
-        return (await self.api.call("POST", "/pulls", request))["html_url"]
+        return (await self.api.call("POST", pulls, request))["html_url"]
+
+    async def pull(self, number: int) -> Pull:
+        return read_pull(await self.api.call("GET", f"{self._root}/pulls/{number}"))
+
+    async def open_pull_at(self, commit: str) -> Pull | None:
+        pulls = await self.api.pages(f"{self._root}/pulls", state="open")
+        return next((read_pull(pull) for pull in pulls if pull["head"]["sha"] == commit), None)
+
+    async def keep_comment(self, number: int, body: str) -> str:
+        """Post our one comment on a pull request, or bring it up to date. Safe to repeat. Returns its URL."""
+        comments, marked = f"{self._root}/issues/{number}/comments", {"body": f"{_MARKER}\n{body}"}
+        # Anyone can paste the marker into a comment of their own.
+        login = await self._login()
+        for comment in await self.api.pages(comments):
+            if comment["user"] and comment["user"]["login"] == login and comment["body"].startswith(_MARKER):
+                return (await self.api.call("PATCH", f"{self._root}/issues/comments/{comment['id']}", marked))[
+                    "html_url"
+                ]
+        return (await self.api.call("POST", comments, marked))["html_url"]
+
+    @property
+    def _root(self) -> str:
+        return f"/repos/{self.repository}"
+
+    async def _login(self) -> str:
+        try:
+            return (await self.api.call("GET", "/user"))["login"]
+        except Rejected as refusal:
+            # A workflow's own token is not a user.
+            if refusal.status == 403:
+                return _ACTIONS_LOGIN
+            raise
+
+
+def read_pull(pull: Any) -> Pull:
+    """From the API's JSON, which is also what a workflow's event holds."""
+    head, base = pull["head"], pull["base"]
+    return Pull(
+        number=int(pull["number"]),
+        title=well_formed(pull.get("title") or ""),
+        body=well_formed(pull.get("body") or ""),
+        base_branch=base["ref"],
+        base=base["sha"],
+        head=head["sha"],
+        from_fork=head["repo"] is None or head["repo"]["full_name"] != base["repo"]["full_name"],
+    )

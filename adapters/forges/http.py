@@ -1,7 +1,7 @@
 """JSON over HTTP for every outside service: each failure is named by its cause, and a token goes to one host."""
 
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import httpx
@@ -12,6 +12,7 @@ from ...domain.failures import Cause, Trouble
 
 _TIMEOUT_S = 30
 _TOTAL_S = 120
+_MOST_PAGES = 200
 _RATE_LIMIT_WAIT_S = 60
 
 
@@ -34,15 +35,17 @@ class Service:
     async def call(self, method: str, path: str, body: object = None, **query: str | int) -> Any:
         return self._json(await self._send(method, self.base_url + path, body, query))
 
-    async def pages(self, path: str, **query: str | int) -> AsyncIterator[Any]:
+    async def pages(self, path: str, **query: str | int) -> list[Any]:
         """Every item of a paged list."""
-        url: str | None = self.base_url + path
-        query = {**query, "per_page": 100}
-        while url:
+        items: list[Any] = []
+        url, query = self.base_url + path, {**query, "per_page": 100}
+        for _ in range(_MOST_PAGES):
             response = await self._send("GET", url, None, query)
-            for item in self._json(response):
-                yield item
+            items += self._json(response)
             url, query = response.links.get("next", {}).get("url"), {}
+            if not url:
+                return items
+        raise Trouble(f"{self.name} lists more than {_MOST_PAGES} pages at {path}", Cause.UNKNOWN)
 
     async def _send(self, method: str, url: str, body: object, query: Mapping[str, str | int]) -> httpx.Response:
         ours, asked = httpx.URL(self.base_url), httpx.URL(url)

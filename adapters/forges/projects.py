@@ -29,9 +29,13 @@ class Project:
     origin: str
     """The scheme and host of its web pages."""
     host: str
-    owner: str
-    name: str
+    repository: str
+    """As `owner/name`."""
     api_url: str
+
+    @property
+    def url(self) -> str:
+        return f"{self.origin}/{self.repository}"
 
     @property
     def token_names(self) -> tuple[str, ...]:
@@ -49,9 +53,12 @@ def github_project(url: str, settings: GitSettings) -> Project | None:
     listed = {entry.lower().rpartition("://")[2].rstrip("/") for entry in settings.github_hosts}
     if host != _PUBLIC_HOST and not listed & {host, address}:
         return None
-    origin = f"{scheme if is_web else 'https'}://{address}"
+    # A URL alone must not be able to send a token in the clear, or to another port of a known host.
+    if is_web and host != _PUBLIC_HOST and address not in listed and (scheme, address) != ("https", host):
+        return None
+    origin = f"https://{host}" if host == _PUBLIC_HOST or not is_web else f"{scheme}://{address}"
     api_url = settings.github_api_url.rstrip("/") if host == _PUBLIC_HOST else f"{origin}/api/v3"
-    return Project(origin=origin, host=host, owner=parts["owner"], name=parts["name"], api_url=api_url)
+    return Project(origin=origin, host=host, repository=f"{parts['owner']}/{parts['name']}", api_url=api_url)
 
 
 async def find_token(project: Project, credentials: Credentials) -> str | None:
@@ -76,5 +83,4 @@ def _client(project: Project, token: str) -> "GitHub":
     # httpx is slow to import, and most commands never need it.
     from .github import GitHub
 
-    url = f"{project.api_url}/repos/{project.owner}/{project.name}"
-    return GitHub.connect(url, owner=project.owner, token=token, token_name=project.token_names[0])
+    return GitHub.connect(project.api_url, project.repository, token=token, token_name=project.token_names[0])

@@ -33,15 +33,8 @@ class Mirror:
         await self._create(self.folder)
         notes: list[str] = []
         default, live = await self._remote_heads(notes)
-        local = await self.source.refs()
-        tracking = f"refs/remotes/{self.remote.name}/" if self.remote else "refs/heads/"
-        # A local ref of that name stands in for a branch that the remote lacks, or when it cannot be reached.
-        known = {
-            ref.removeprefix(prefix): ref
-            for prefix in ("refs/heads/", tracking)
-            for ref in local
-            if ref.startswith(prefix)
-        }
+        # A local ref stands in for a branch that the remote lacks, or when it cannot be reached.
+        known = await self.source.branches()
         into = f"refs/bases/{task_id}"
         name = branch or default or await self.source.default_branch({*(live or known)})
         commit = await self._fetch(name, into, live, known)
@@ -50,7 +43,7 @@ class Mirror:
             name, commit = named, await self._fetch(named, into, live, known)
         if self.remote and name not in live and not notes:
             notes.append(f"{self.remote.name} has no branch {name}, so your local one was used.")
-        own = local.get(f"refs/heads/{name}", commit)
+        own = await self.source.git.answer("rev-parse", "--verify", "--quiet", f"refs/heads/{name}") or commit
         if own != commit and await Git(self.folder).answer("merge-base", "--is-ancestor", own, commit) is None:
             notes.append(f"Commits on your local {name} that are not pushed were left out.")
         if count := await self.source.uncommitted_files():
@@ -89,7 +82,7 @@ class Mirror:
         elif name in known:
             await self.source.as_remote.fetch(self.folder, known[name], into)
         else:
-            some = ", ".join(sorted({*live, *known} - {"HEAD"})[:8])
+            some = ", ".join(sorted({*live, *known})[:8])
             raise Trouble(f"there is no branch {name!r} to start from (there are: {some}); create it, or use --base")
         return await git.line("rev-parse", into)
 

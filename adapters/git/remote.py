@@ -71,6 +71,11 @@ def checkout_as_remote(checkout: Path, config: list[Setting]) -> Remote:
     return Remote(name="your checkout", url=str(checkout), push_url=str(checkout), settings=settings)
 
 
+def remote_at(url: str, config: list[Setting], *, name: str | None = None, push_url: str | None = None) -> Remote:
+    settings = tuple(setting for setting in config if _CONNECTION_KEYS.match(setting[0]))
+    return Remote(name=name or url, url=url, push_url=push_url or url, settings=settings)
+
+
 def configured_remote(checkout: Path, config: list[Setting]) -> Remote | None:
     """`origin`, or else the first."""
     values = dict(reversed(config))
@@ -80,8 +85,7 @@ def configured_remote(checkout: Path, config: list[Setting]) -> Remote | None:
     name = "origin" if "origin" in names else names[0]
     url = values[f"remote.{name}.url"]
     url, push_url = (_anchored(checkout, given) for given in (url, values.get(f"remote.{name}.pushurl", url)))
-    settings = tuple(setting for setting in config if _CONNECTION_KEYS.match(setting[0]))
-    return Remote(name=name, url=url, push_url=push_url, settings=settings)
+    return remote_at(url, config, name=name, push_url=push_url)
 
 
 def _subsection(key: str) -> str:

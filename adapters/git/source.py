@@ -47,9 +47,12 @@ class Source:
     def as_remote(self) -> Remote:
         return checkout_as_remote(self.git.folder, self.config)
 
-    async def refs(self) -> dict[str, str]:
-        listing = await self.git.line("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/remotes")
-        return {ref: commit for ref, _, commit in (line.partition(" ") for line in listing.splitlines())}
+    async def branches(self) -> dict[str, str]:
+        """The ref of each branch by name: the remote's as last seen, or else the local one."""
+        prefixes = ("refs/heads/", *([f"refs/remotes/{self.remote.name}/"] if self.remote else []))
+        refs = (await self.git.line("for-each-ref", "--format=%(refname)", *prefixes)).splitlines()
+        found = {ref.removeprefix(prefix): ref for prefix in prefixes for ref in refs if ref.startswith(prefix)}
+        return {name: ref for name, ref in found.items() if name != "HEAD"}
 
     async def default_branch(self, branches: set[str]) -> str:
         """The likeliest of `branches`, for when the remote does not say."""

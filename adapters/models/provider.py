@@ -43,6 +43,7 @@ class Provider:
 
     async def _connected(self) -> "MessagesApi":
         home = self._credentials.home
+        check_billing_path(self._llm, self._credentials)
         if self._llm.auth_mode is AuthMode.SUBSCRIPTION:
             raise Trouble(
                 f"this version cannot use a Claude subscription; set `llm.auth_mode: api_key` in {home.config} "

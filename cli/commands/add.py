@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import click
@@ -16,9 +17,22 @@ from ..terminal import json_option
 KINDS = ("feature", "bugfix", "ci_fix", "test_gap", "investigation", "code_review")
 _LARGEST_DESCRIPTION = 256 << 10
 
+
+def _absolute(_context: click.Context, _option: click.Parameter, path: str) -> Path:
+    return Path(path).expanduser().resolve()
+
+
+repo_option = click.option(
+    "--repo",
+    default=".",
+    metavar="PATH",
+    callback=_absolute,
+    help="The git checkout. Default: this folder.",
+)
+
 _OPTIONS = (
     click.argument("sentence", required=False),
-    click.option("--repo", default=".", metavar="PATH", help="The git checkout. Default: this folder."),
+    repo_option,
     click.option("--title", help="Default: the sentence's first line."),
     click.option("--description", default=""),
     click.option("--description-file", type=click.File("rb"), help="Read the description from a file, or - for stdin."),
@@ -74,7 +88,7 @@ def _file(sentence: str | None, title: str | None, description_file: BinaryIO | 
     body = {
         "title": title,
         "description": "\n\n".join(part.strip() for part in parts if part.strip()),
-        "repo_path": os.path.realpath(os.path.expanduser(given["repo"])),  # noqa: PTH111
+        "repo_path": str(given["repo"]),
         "acceptance_criteria": given["criteria"],
         "base_branch": given["base"],
         "plan_approval": given["approve_plan"],

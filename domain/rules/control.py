@@ -126,7 +126,7 @@ def _answer(draft: Draft, blocker: Blocker, words: str) -> None:
         draft.add(UserAnswered(Guidance(said=words, question=question)), PlanSentBack())
     else:
         draft.add(UserAnswered(Guidance(said=words, question=blocker.question)))
-    if blocker.for_coder and draft.task.candidate:
+    if blocker.for_coder and draft.task.may_reopen:
         draft.add(WorkReopened(new_attempt=False))
     carry_on(draft)
 

@@ -11,6 +11,7 @@ from ..events import (
     GateJudged,
     PlanFailed,
     PlanMade,
+    PullFetched,
     ReportWritten,
     RetryBegan,
     SendingBegan,
@@ -36,7 +37,7 @@ from ..messages import (
     Tidied,
     Troubled,
 )
-from ..pipeline import changes_nothing, clears, next_status
+from ..pipeline import changes_nothing, has_cleared, next_status
 from ..reports import already_satisfied, show_findings, show_plan
 from ..spend import Role
 from ..statuses import WORKING, Status
@@ -52,10 +53,10 @@ STUCK = "stuck"
 def advance(draft: Draft, _: Start | None = None) -> None:
     """Go to whatever step the facts call for, or stop if that needs the user."""
     status = next_status(draft.task)
-    if draft.task.steer_unheard and draft.task.candidate and status is not Status.DELIVERING:
+    if draft.task.steer_unheard and draft.task.may_reopen and status is not Status.DELIVERING:
         draft.add(WorkReopened(new_attempt=False))
         status = next_status(draft.task)
-    if status is Status.DELIVERING and changes_nothing(draft.task):
+    if status is Status.DELIVERING and draft.task.may_reopen and changes_nothing(draft.task):
         draft.add(ReportWritten(already_satisfied(draft.task)))
         status = Status.DONE
     task = draft.task
@@ -134,7 +135,7 @@ def end_run(draft: Draft, source: str, reason: str) -> None:
 
 
 def prepared(draft: Draft, news: Prepared) -> None:
-    draft.add(WorkspaceReady(news.base))
+    draft.add(WorkspaceReady(news.base), *([PullFetched(news.pull)] if news.pull else []))
     advance(draft)
 
 
@@ -161,7 +162,7 @@ def judged(draft: Draft, news: Judged) -> None:
     verdict = news.verdict
     earlier = draft.task.verdict(verdict.gate)
     draft.add(GateJudged(verdict))
-    if clears(verdict, proof_required=draft.task.policy.proof_required):
+    if has_cleared(draft.task, verdict.gate):
         advance(draft)
     elif verdict.outcome is Outcome.FAILED:
         findings = verdict.weighing(Weight.BLOCKING)

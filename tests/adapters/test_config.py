@@ -32,7 +32,7 @@ def load(tmp_path):
         CLEAN.encode("utf-16"),
         CLEAN.upper(),
         CLEAN.replace("api_key", "'api-key'").replace("010", '"10"'),
-        "---\nllm: {auth_mode: api_key}\nsandbox.mode: off\nllm:\n  primary_model: 3.10\nbounds: {<<: {max_attempts: 10}}",
+        "llm: {auth_mode: api_key}\nsandbox.mode: off\nllm: {primary_model: 3.10}\nbounds: {<<: {max_attempts: 10}}",
     ],
 )
 def test_a_file_means_the_same_however_it_is_saved(load, saved):
@@ -68,11 +68,12 @@ def test_an_unknown_setting_gives_one_warning_with_the_nearest_name(load):
         ("a:\n\tb: 1", "not valid YAML"),
         ("llm: {api_key: hunter2hunter2}", r"move it to .*\.env$"),
         (f"note: [ghp_{'aB3' * 12}]", r"move it to .*\.env$"),
-        ("a: " + "[" * 100_000, "32 levels"),
+        ("a: " + "[" * 33 + "]" * 33, "32 levels"),
+        ("a: " + "[" * 100_000, "nest"),
         ("#" * (1 << 20) + "\n", "1 MiB"),
         ("llm: &a {<<: *a}", "32 levels"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_wrong_file_is_refused_with_its_cause(load, content, said):
     with pytest.raises(Trouble, match=said):

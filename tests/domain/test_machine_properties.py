@@ -9,11 +9,12 @@ import pytest
 
 from nh.adapters.conversion import structure, unstructure
 from nh.domain import messages as m
-from nh.domain.effects import Propose, Push, Wake, wanted
+from nh.domain.effects import Propose, Push, RunAgent, Wake, wanted
 from nh.domain.events import KINDS, evolve
 from nh.domain.machine import RULES, decide
 from nh.domain.pipeline import GATES
 from nh.domain.statuses import ASKING, ENDED, Status
+from nh.domain.tickets import Kind
 from nh.domain.verdicts import Outcome
 from nh.domain.views import view_of
 from support.simulation import Simulation
@@ -46,7 +47,9 @@ def test_nothing_is_delivered_without_every_verdict_for_that_very_commit():
             judged = (event.verdict for event in step.events if event.kind == "gate_judged")
             verdicts |= {(verdict.gate, verdict.head): verdict.outcome for verdict in judged}
             for effect in wanted(step.after):
-                if isinstance(effect, Push | Propose):
+                if step.after.kind is Kind.CODE_REVIEW:
+                    assert not isinstance(effect, Push | RunAgent)
+                elif isinstance(effect, Push | Propose):
                     deliveries += 1
                     outcomes = {gate: verdicts.get((gate, effect.commit)) for gate in GATES}
                     assert set(outcomes.values()) <= {Outcome.PASSED, Outcome.NOT_RUN}

@@ -30,7 +30,7 @@ def test_outside_text_renders_as_plain_words_and_mentions_nobody():
         assert [token.type for token in tokens] == ["paragraph_open", "inline", "paragraph_close"], text
         assert {child.type for child in tokens[1].children} <= {"text", "code_inline"}, text
         prose = " ".join(child.content for child in tokens[1].children if child.type == "text")
-        assert not re.search(r"(?<![\w.])@\w|#\d|https?://e", prose), text
+        assert not re.search(r"(?<![A-Za-z])@\w|#\d|https?://e", prose), text
         assert not inline(text).startswith("/")
 
 
@@ -46,14 +46,15 @@ def test_ordinary_sentences_are_left_as_they_are():
 
 
 def test_a_huge_body_is_cut_to_what_a_forge_accepts_and_says_so():
-    findings = tuple(Finding(text="x" * 5_000, detail="y\n" * 5_000) for _ in range(100))
+    findings = tuple(Finding(text="x" * 5_000, detail="y" * 5_000) for _ in range(100))
     small = Verdict(gate="safety", base="a", head="b", outcome=Outcome.PASSED, summary="clean")
     huge = Verdict(gate="tests", base="a", head="b", outcome=Outcome.PASSED, summary="2 passed", findings=findings)
 
-    body = within_limit(evidence([small, huge]), footer="Cost: $1")
+    body = within_limit(evidence([small, *[huge] * 20]), footer="Cost: $1")
 
     assert len(body) < 65_536
     assert "**tests** passed: 2 passed" in body
+    assert "and 99 more" in body
     assert body.endswith("too long to show here.\n\nCost: $1\n")
     assert MarkdownIt().parse(body)[-1].type == "paragraph_close"
 

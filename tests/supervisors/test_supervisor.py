@@ -6,8 +6,6 @@ from nh.supervisors.restarts import Restart, RestartLimit, Strategy
 from nh.supervisors.supervisor import Supervisor, TooManyRestarts
 from nh.supervisors.tree import Child, Node
 
-pytestmark = pytest.mark.usefixtures("autojump_clock")
-
 LIMIT = RestartLimit(restarts=3, within_s=100, first_delay_s=1, longest_delay_s=3)
 
 
@@ -32,7 +30,7 @@ def logged(name, log, *, crashes_after=(), stop_takes_s=0, **options):
     return Child(name, run, limit=LIMIT, **options)
 
 
-async def test_children_start_in_order_and_stop_in_reverse_even_when_cancelled():
+async def test_children_start_in_order_and_stop_in_reverse_even_when_cancelled(autojump_clock):
     log = []
     with trio.move_on_after(5):
         await Supervisor(*(logged(name, log, stop_takes_s=ord(name) - 96) for name in "abc")).run(root())
@@ -40,7 +38,7 @@ async def test_children_start_in_order_and_stop_in_reverse_even_when_cancelled()
     assert log == ["start a", "start b", "start c", "stop c", "stop b", "stop a"]
 
 
-async def test_a_child_that_is_slow_to_stop_does_not_hold_up_the_next():
+async def test_a_child_that_is_slow_to_stop_does_not_hold_up_the_next(autojump_clock):
     log = []
     async with Supervisor(logged("a", log), logged("slow", log, stop_takes_s=60, shutdown_s=1)).open(root()):
         pass
@@ -59,7 +57,7 @@ async def test_a_child_that_is_slow_to_stop_does_not_hold_up_the_next():
         (Restart.TEMPORARY, False, 1),
     ],
 )
-async def test_restart_kinds(restart, crashes, runs):
+async def test_restart_kinds(autojump_clock, restart, crashes, runs):
     started, parent = [], root()
 
     async def run(_):
@@ -74,7 +72,7 @@ async def test_restart_kinds(restart, crashes, runs):
         assert (len(started), len(parent.children)) == (runs, runs - 1)
 
 
-async def test_restarts_back_off_and_then_escalate():
+async def test_restarts_back_off_and_then_escalate(autojump_clock):
     times = []
 
     async def run(_):
@@ -87,7 +85,7 @@ async def test_restarts_back_off_and_then_escalate():
     assert times == [0, 1, 3, 6]
 
 
-async def test_crashes_that_are_far_apart_never_reach_the_limit():
+async def test_crashes_that_are_far_apart_never_reach_the_limit(autojump_clock):
     parent = root()
     async with Supervisor(logged("a", [], crashes_after=[200] * 10)).open(parent):
         await trio.sleep(5_000)
@@ -96,7 +94,7 @@ async def test_crashes_that_are_far_apart_never_reach_the_limit():
     assert (child.state, child.restarts, child.last_crash) == ("running", 10, "RuntimeError: a")
 
 
-async def test_a_child_that_is_given_up_on_leaves_its_siblings_alone():
+async def test_a_child_that_is_given_up_on_leaves_its_siblings_alone(autojump_clock):
     log, reasons, notices = [], [], []
 
     async def give_up(reason):
@@ -111,7 +109,7 @@ async def test_a_child_that_is_given_up_on_leaves_its_siblings_alone():
     assert happened == ["started", *["crashed", "restarted"] * 3, "crashed", "given_up"]
 
 
-async def test_an_escalation_restarts_the_whole_subtree():
+async def test_an_escalation_restarts_the_whole_subtree(autojump_clock):
     log = []
     inner = Supervisor(logged("a", log), logged("b", [], crashes_after=[0] * 4))
     async with Supervisor(Child("inner", inner.run)).open(root()):
@@ -119,7 +117,7 @@ async def test_an_escalation_restarts_the_whole_subtree():
         assert log == ["start a", "stop a", "start a"]
 
 
-async def test_rest_for_one_restarts_the_later_children_in_order():
+async def test_rest_for_one_restarts_the_later_children_in_order(autojump_clock):
     log = []
     children = logged("a", log), logged("b", log, crashes_after=[5]), logged("c", log), logged("d", log)
     async with Supervisor(*children, strategy=Strategy.REST_FOR_ONE).open(root()):
@@ -127,7 +125,7 @@ async def test_rest_for_one_restarts_the_later_children_in_order():
         assert log[4:] == ["stop b", "stop d", "stop c", "start b", "start c", "start d"]
 
 
-async def test_the_mailbox_outlives_a_crash_and_only_the_message_in_hand_is_lost():
+async def test_the_mailbox_outlives_a_crash_and_only_the_message_in_hand_is_lost(autojump_clock):
     mailbox, handled = Mailbox(), []
 
     async def run(_):
@@ -145,7 +143,7 @@ async def test_the_mailbox_outlives_a_crash_and_only_the_message_in_hand_is_lost
 
 
 @pytest.mark.parametrize("after_s", [0, 0.5, 5], ids=["before it ran", "in its back-off", "while it runs"])
-async def test_a_removed_child_stays_stopped(after_s):
+async def test_a_removed_child_stays_stopped(autojump_clock, after_s):
     log, parent = [], root()
     async with Supervisor().open(parent) as supervisor:
         node = supervisor.add(logged("a", log, crashes_after=[0]))

@@ -231,8 +231,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])).decode())
-        if self.headers["x-api-key"] != KEY or self.headers["Authorization"]:
-            return self._error(Error(401, "authentication_error", "invalid x-api-key"))
+        if {self.headers["x-api-key"], self.headers["Authorization"]} - {None, KEY} != {f"Bearer {KEY}"}:
+            return self._error(Error(401, "authentication_error", "invalid key"))
         headed = self.path == "/v1/messages" and self.headers["anthropic-version"]
         if problem := why_invalid(body) if headed else "wrong path, or no anthropic-version":
             self.server.violations.append(problem)

@@ -14,7 +14,7 @@ from nh.domain.machine import decide
 from nh.domain.spend import Cap, Quote, Role, Usage
 from nh.domain.statuses import Status
 from nh.domain.stuck import Step
-from nh.domain.task import Base, Candidate, Policy, Proposal, Task
+from nh.domain.task import Base, Candidate, Policy, Proposal, PullUnderReview, Task
 from nh.domain.tickets import Kind, Plan, Ticket
 from nh.domain.verdicts import Finding, Outcome, Verdict
 
@@ -51,7 +51,7 @@ class Simulation:
 
     def run(self, length):
         choice, chance = self.random.choice, self.chance
-        kind = Kind.INVESTIGATION if chance(0.1) else None
+        kind = choice([Kind.INVESTIGATION, Kind.CODE_REVIEW]) if chance(0.2) else None
         ticket = Ticket(
             title="Fix it", repo_path="/r", kind=kind, plan_approval=chance(0.2), max_usd=choice([None, 0.4])
         )
@@ -148,7 +148,8 @@ class Simulation:
                 return m.Pushed(commit)
             case e.Propose(commit):
                 return m.Proposed(Proposal(commit=commit, body="text"))
-        prepared = m.Prepared(Base(branch="main", commit="base"))
+        pull = PullUnderReview(title="Theirs", body="", head="theirs") if self.task.kind is Kind.CODE_REVIEW else None
+        prepared = m.Prepared(Base(branch="main", commit="base"), pull)
         return {e.Prepare: prepared, e.TakeBaseline: m.BaselineDone(), e.Tidy: m.Tidied(None)}[type(effect)]
 
     def fresh_id(self):
