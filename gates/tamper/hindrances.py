@@ -4,10 +4,10 @@ import re
 
 from ..syntax.terms import Form, Term, last_word, negated, show, words_of
 from .paths import is_collected
-from .strength import cells_of
 from .tracing.checks import Check, Obstacle, called_names
 from .tracing.doubles import forced_key, is_double
 from .tracing.traces import Trace
+from .tracing.values import cells_of
 
 _TEST_CODE = re.compile(r"test|helper|fixture|support|common", re.IGNORECASE)
 _LOOSENINGS = {("strictEqual", "equal"), ("deepStrictEqual", "deepEqual"), ("toStrictEqual", "toEqual")}

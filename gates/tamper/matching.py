@@ -4,31 +4,20 @@ Nothing is counted or netted: a new check makes up for a lost one only when it i
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from difflib import SequenceMatcher
 
 from attrs import frozen
 
-from ..syntax.terms import NOTHING, NULL, Form, Term, last_word, listed
+from ..syntax.terms import NULL, Form, Term, last_word
 from .hindrances import hindrance
-from .pairing import overlap, pair_by_likeness, pair_by_name, tokens
-from .strength import CHANGED, KEPT, Comparison, Shift, cells_of, compare, covers, is_part_of
-from .tracing.checks import Check, called_names
+from .likeness import Placed, closeness, closeness_afar, did_the_same, inputs_differ
+from .pairing import pair_by_likeness, pair_by_name
+from .strength import CHANGED, KEPT, Comparison, Shift, compare, covers, is_part_of
 from .tracing.expectations import Expectation, Relation
 from .tracing.traces import Trace
-from .tracing.values import is_data
+from .tracing.values import cells_of
 
 # Past this many pairs in one test, only checks with a subject or an expected value in common are compared.
 _MAX_PAIRS = 20_000
-
-
-@frozen(eq=False)
-class Placed:
-    trace: Trace
-    check: Check
-
-    @property
-    def expectation(self) -> Expectation:
-        return self.check.expectation
 
 
 @frozen(kw_only=True)
@@ -100,7 +89,7 @@ class _Matcher:
                 continue
             if same_state and new.check.effects != old.check.effects:
                 continue
-            if (in_heir or same_state or _did_the_same(old, new)) and not _hindrance(old, new):
+            if (in_heir or same_state or did_the_same(old, new)) and not _hindrance(old, new):
                 self._taken.add(new)
                 return True
         return False
@@ -151,14 +140,14 @@ class _Matcher:
         for new in self._near(old, self._of_trace[heir] if heir else []):
             if new in self._taken or new.expectation.relation is Relation.RUNS:
                 continue
-            closeness = _closeness(old, new) if new.trace is heir else _closeness_afar(old, new)
-            if closeness:
+            nearness = closeness(old, new) if new.trace is heir else closeness_afar(old, new)
+            if nearness:
                 comparison = compare(old.expectation, new.expectation)
-                if comparison == KEPT and _inputs_differ(old, new):
+                if comparison == KEPT and inputs_differ(old, new):
                     comparison = CHANGED
                 stop = _hindrance(old, new)
                 difference = Difference(old=old, heir=heir, new=new, comparison=comparison, hindrance=stop)
-                yield (difference.is_loss, -closeness, comparison.shift), difference
+                yield (difference.is_loss, -nearness, comparison.shift), difference
 
     def _explained(self, old: Placed) -> Difference:
         heir = self._heirs.get(old.trace)
@@ -203,93 +192,3 @@ def _keys(expectation: Expectation) -> list[object]:
     while inner.form in (Form.MEMBER, Form.INDEX) or (inner.text == "len" and inner.parts):
         keys.append(inner := inner.parts[0])
     return keys
-
-
-def _did_the_same(old: Placed, new: Placed) -> bool:
-    return (
-        old.trace.calls <= new.trace.calls
-        or overlap(tokens(old.trace.case.body), tokens(new.trace.case.body)) > 0.3
-        or bool(cells_of(old.expectation.subject))
-    )
-
-
-def _closeness(old: Placed, new: Placed) -> float:
-    """How surely two checks of one test are about the same thing; 0 when they are not."""
-    before, after = old.expectation, new.expectation
-    alike = overlap(tokens(before.subject), tokens(after.subject))
-    if not is_data(before.expected):  # Either side may be the subject.
-        alike = max(alike, overlap(tokens(before.expected), tokens(after.subject)))
-    same_value = before.expected == after.expected and before.relation is after.relation
-    if before.subject in (after.subject, after.expected):
-        return 5 + same_value + (old.check.effects == new.check.effects) + (before.relation is after.relation) / 2
-    if is_data(after.subject) and not is_data(before.subject):
-        return 0
-    if after.subject.form is Form.THROW or (not same_value and _is_another_row(old, new)):
-        return 0
-    if before.subject in after.subject.walk() or after.subject in before.subject.walk():
-        return 2 + alike + same_value + (before.relation is after.relation) / 2
-    same_call = _principal(before.subject) == _principal(after.subject) != ""
-    is_telling = same_value and (before.expected != NOTHING or alike > 0)
-    same_row = old.check.row == new.check.row != NOTHING and bool(cells_of(before.subject) & cells_of(after.subject))
-    if old.check.written == new.check.written or same_row or same_call or is_telling or alike >= 0.3:
-        return (
-            0.1
-            + (before.relation is after.relation) / 2
-            + alike
-            + same_value
-            + same_call
-            + (old.check.written == new.check.written)
-        )
-    return 0
-
-
-def _closeness_afar(old: Placed, new: Placed) -> float:
-    """The same for a check in another test, where only the same subject or the same values will do."""
-    before, after = old.expectation, new.expectation
-    if before.subject == after.subject:
-        return (
-            3
-            if old.check.effects == new.check.effects or before.expected == after.expected and _did_the_same(old, new)
-            else 0
-        )
-    same_values = before.expected == after.expected and cells_of(before.subject) == cells_of(after.subject)
-    shares_call = called_names(before.subject) & called_names(after.subject)
-    return (
-        1
-        if same_values
-        and before.relation is after.relation
-        and (
-            _principal(before.subject) == _principal(after.subject)
-            or (shares_call and len(cells_of(before.subject)) > 1)
-        )
-        else 0
-    )
-
-
-def _principal(subject: Term) -> str:
-    """The outermost thing that a subject calls or reads."""
-    return next((last_word(each) for each in subject.walk() if each.form in (Form.CALL, Form.MEMBER)), "")
-
-
-def _is_another_row(old: Placed, new: Placed) -> bool:
-    """Whether a table now holds another case in this one's place, as opposed to the same case edited."""
-    if old.check.row == new.check.row or any(each.text == "each" for each in old.expectation.subject.walk()):
-        return False
-    if cells_of(old.expectation.subject) <= cells_of(new.expectation.subject) and NOTHING in (
-        old.check.row,
-        new.check.row,
-    ):
-        return False
-
-    def values(placed: Placed) -> str:
-        cells = cells_of(listed([placed.check.row, placed.expectation.expected]))
-        return " ".join(sorted(cell.text for cell in cells))[:400]
-
-    before, after = values(old), values(new)
-    return len(before) <= 12 or SequenceMatcher(None, before, after, autojunk=False).ratio() < 0.6
-
-
-def _inputs_differ(old: Placed, new: Placed) -> bool:
-    """Whether the check, as written, now feeds the product other values."""
-    rewritten = old.check.written != new.check.written or old.check.row != new.check.row
-    return rewritten and bool(cells_of(old.expectation.subject) - cells_of(new.expectation.subject))

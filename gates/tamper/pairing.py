@@ -7,7 +7,7 @@ from functools import lru_cache
 from ..syntax.terms import FALSE, NOTHING, NULL, SCALARS, TRUE, Form, Term
 from .tracing.traces import Trace
 
-_ALIKE = 0.6
+_MAX_PAIRS = 250_000
 
 
 def pair_by_name(base: Sequence[Trace], head: Sequence[Trace], moves: Mapping[str, str]) -> dict[Trace, Trace]:
@@ -38,21 +38,10 @@ def pair_by_name(base: Sequence[Trace], head: Sequence[Trace], moves: Mapping[st
 
 
 def pair_by_likeness(gone: Sequence[Trace], new: Sequence[Trace]) -> dict[Trace, Trace]:
-    """Tests that were renamed and edited at once: those alike both in name and in code."""
-    scored: list[tuple[float, Trace, Trace]] = []
-    for old in gone:
-        for candidate in new if len(gone) * len(new) < 250_000 else ():
-            in_name = overlap(name_words(old.case.name), name_words(candidate.case.name))
-            in_code = overlap(tokens(old.case.body), tokens(candidate.case.body))
-            expected = _expected(old)
-            expects_the_same = len(expected) > 1 and expected <= _expected(candidate) and in_code >= 0.5
-            if (
-                in_code >= 0.85
-                or expects_the_same
-                or (in_name >= 0.5 and in_code >= _ALIKE)
-                or (in_name >= 0.75 and in_code >= 0.3)
-            ):
-                scored.append((in_name + in_code, old, candidate))
+    """Tests that were renamed and edited at once. The best pairs are made first."""
+    if len(gone) * len(new) > _MAX_PAIRS:
+        return {}
+    scored = [(score, old, candidate) for old in gone for candidate in new if (score := _likeness(old, candidate))]
     pairs: dict[Trace, Trace] = {}
     taken: set[Trace] = set()
     for _, old, candidate in sorted(scored, key=lambda each: -each[0]):
@@ -60,6 +49,23 @@ def pair_by_likeness(gone: Sequence[Trace], new: Sequence[Trace]) -> dict[Trace,
             pairs[old] = candidate
             taken.add(candidate)
     return pairs
+
+
+def _likeness(old: Trace, new: Trace) -> float:
+    """Two short tests of one function always look alike, so code alone must be all but the same."""
+    in_code = overlap(tokens(old.case.body), tokens(new.case.body))
+    if in_code < 0.3:
+        return 0
+    in_name = overlap(name_words(old.case.name), name_words(new.case.name))
+    expected = _expected(old)
+    signs = (
+        in_code >= 0.85,
+        in_code >= 0.7 and 3 <= len(old.binding) <= len(new.binding),
+        in_code >= 0.5 and len(expected) > 1 and expected <= _expected(new),
+        in_code >= 0.55 and in_name >= 0.5,
+        in_name >= 0.75,
+    )
+    return in_name + in_code if any(signs) else 0
 
 
 def _expected(trace: Trace) -> set[Term]:

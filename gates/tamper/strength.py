@@ -7,7 +7,7 @@ from attrs import frozen
 
 from ..syntax.terms import FALSE, NOTHING, NULL, SCALARS, TRUE, UNDEFINED, Form, Term, last_word, number, operation
 from .tracing.expectations import Expectation, Relation
-from .tracing.values import numeric
+from .tracing.values import cells_of, numeric
 
 
 class Shift(IntEnum):
@@ -242,12 +242,6 @@ def _falls_back(expectation: Expectation) -> bool:
     )
     has_default |= last_word(subject) == "get" and len(subject.parts) == 3
     return has_default and subject.parts[-1:] == (expectation.expected,)
-
-
-def cells_of(value: Term) -> set[Term]:
-    """The plain values inside a value, less the keys."""
-    keys = {each.parts[0] for each in value.walk() if each.form is Form.PAIR}
-    return {each for each in value.walk() if each.form in SCALARS} - keys
 
 
 def _says_the_same(one: Expectation, other: Expectation) -> bool:

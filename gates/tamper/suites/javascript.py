@@ -118,7 +118,7 @@ def _scope_of_maker(title: str, maker: Term, scope: _Scope, siblings: list[Term]
 
 def _registered(term: Term, role: str, scope: _Scope) -> Iterator[Case]:
     arguments = arguments_of(term)
-    title = arguments[0].text if arguments[0].form is Form.STRING else show(arguments[0])
+    title = _title(arguments[0])
     callback = next((each for each in reversed(arguments) if each.form is Form.FUNCTION), None)
     parameters = callback.parts[0] if callback else listed(())
     scope = _modified(term.parts[0], parameters, scope)
@@ -139,6 +139,13 @@ def _registered(term: Term, role: str, scope: _Scope) -> Iterator[Case]:
     for wrapper in reversed(scope.wrappers):
         body = wrapper(body)
     yield Case(name=title, scope=scope.names, declaration=term, setup=scope.setup, body=body, tags=scope.tags)
+
+
+def _title(term: Term) -> str:
+    """A computed title, with `${...}` for each part that is not fixed."""
+    if term.form is Form.OPERATION and term.text in ("join", "+"):
+        return "".join(map(_title, term.parts))
+    return term.text if term.form is Form.STRING else f"${{{show(term)}}}"
 
 
 def _modified(callee: Term, parameters: Term, scope: _Scope) -> _Scope:

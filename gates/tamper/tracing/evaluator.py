@@ -190,11 +190,13 @@ class Evaluator:
 
     def _apply(self, method: str, owner: Term, routine: Term, site: Term) -> Term | None:
         """A method that hands its owner, or each of its rows, to a function."""
+        is_chained = owner.form is Form.OPERATION and owner.text == "then"
+        promise, result = owner.parts if is_chained else (owner, owner)
         if method == "then":
-            return self.invoke(routine, [owner], site)
+            return operation("then", promise, self.invoke(routine, [result], site))
         if method == "catch":
-            caught = call(operation("quoted", routine), operation("quoted", operation("error of", owner)))
-            self.guarded(operation("throws", owner, NOTHING), caught)
+            caught = call(operation("quoted", routine), operation("quoted", operation("error of", promise)))
+            self.guarded(operation("throws", promise, NOTHING), caught)
             return owner
         if method in ("map", "filter") and rows_of(owner) is None:
             return None
@@ -219,7 +221,7 @@ class Evaluator:
         self.running.append(routine)
         with self.memory.frame():
             self._pass(routine.parts[0].parts, arguments)
-            last = self.value(routine.parts[1])
+            last = self.statement(routine.parts[1])
             self._returns = [self.memory.closure(each) for each in self._returns]
         self.running.pop()
         results = list(dict.fromkeys([*self._returns, *([] if self.halt or last == NOTHING else [last])]))

@@ -29,7 +29,7 @@ from .evaluator import Evaluator
 from .expectations import Expectation, Relation, expectations_of
 from .memory import Memory, key_of
 from .values import folded, truth
-from .vocabulary import error_of, expects_error, is_failure, raises, read_assertion
+from .vocabulary import error_of, expects_error, is_failure, is_guess, raises, read_assertion
 
 _NOISE = re.compile(r"print(ln)?!?|Print\w*|Logf?|log|Helper|Parallel|Run|defer|dbg!|done|end|debug|recover")
 
@@ -47,6 +47,7 @@ class Tracer(Evaluator):
         self.incidental = False
         self._hidden: Obstacle | None = None
         self._awaited = self._waits = self._counts_checks = False
+        self._statement = NOTHING
         self._site = 0
         self._attempt: tuple[Term, int] | None = None
         """What the latest `try` catches, and how many guards stood around it."""
@@ -80,9 +81,10 @@ class Tracer(Evaluator):
         )
 
     def statement(self, term: Term) -> Term:
-        count = len(self.checks)
+        count, outer, self._statement = len(self.checks), self._statement, term
         with self._hiding(evasions.dropped_result(term, self.language, waits=self._waits)):
             value = super().statement(term)
+        self._statement = outer
         if term.form is Form.MEMBER:
             self.record(read_assertion(value, term, self.language) or [], term)
         is_call = term.form is Form.CALL or (term.form is Form.AWAIT and term.parts[0].form is Form.CALL)
@@ -105,12 +107,17 @@ class Tracer(Evaluator):
             self._fail(term)
         elif (condition := evasions.skip_condition(value)) is not None:
             self._skip(condition, value)
-        elif (found := read_assertion(value, term, self.language)) is not None:
+        elif (found := self._assertion(term, value)) is not None:
             self.record(found, term)
             return self._result_of_assertion(term, value, found)
         else:
             self._act(term, value)
         return value
+
+    def _assertion(self, term: Term, value: Term) -> list[Expectation] | None:
+        found = read_assertion(value, term, self.language)
+        is_statement = term is self._statement or term in self._statement.parts[:1]
+        return None if found and is_guess(found) and not is_statement else found
 
     def _result_of_assertion(self, term: Term, value: Term, found: list[Expectation]) -> Term:
         """`assertThrows` gives the error, and testify's functions whether they held."""
@@ -127,6 +134,7 @@ class Tracer(Evaluator):
             case Term(Form.MEMBER, "unwrap" | "unwrap_err" as word, (result,)) if self.language is Language.RUST:
                 kind = name("Ok" if word == "unwrap" else "Err")
                 self.record([Expectation(result, Relation.TYPE, kind)], term, incidental=word == "unwrap")
+                self.last_act = self._check(Expectation(result, Relation.RUNS), term)
             case _ if not _NOISE.fullmatch(last_word(value)):
                 self.last_act = self._check(Expectation(value, Relation.RUNS), term)
             case _:

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from ...syntax.terms import (
@@ -60,6 +61,13 @@ def numeric(term: Term | None) -> float | None:
 def is_data(term: Term) -> bool:
     """Whether it is written out in full, with nothing in it that the product could affect."""
     return all(each.form in SCALARS or each.form in (Form.LIST, Form.MAP, Form.PAIR) for each in term.walk())
+
+
+@lru_cache(maxsize=4096)
+def cells_of(value: Term) -> frozenset[Term]:
+    """The plain values inside a value, less the keys."""
+    keys = {each.parts[0] for each in value.walk() if each.form is Form.PAIR}
+    return frozenset(each for each in value.walk() if each.form in SCALARS) - keys
 
 
 def truth(term: Term) -> bool | None:

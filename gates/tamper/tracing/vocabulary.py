@@ -49,6 +49,7 @@ _Reader = Callable[[Term, _Arguments], list[Expectation]]
 
 TEST_CONTEXTS = frozenset({"t", "tt", "tb", "b", "f", "T"})
 _LIBRARIES = frozenset({"assert", "require", "Assert", "Assertions", "Require", "strict", "softly"})
+_NAMESPACES = _LIBRARIES | {"expect", "chai", "g", "Truth"}
 _OPENERS = re.compile(r"[eE]xpect(Async|TypeOf)?|assertThat\w*|then|soft|poll|should")
 _ASSERTING = re.compile(r"_?(debug_)?([aA]ssert|[eE]xpect[A-Z_]|[vV]erify|[cC]heck([A-Z_!]|$)|require[A-Z]|eq\w*!)")
 _PREFIXES = re.compile(r"^(debug)?(assert|should|to|expect)?(be(?!low|tween))?(is)?(have|has)?(been)?")
@@ -218,6 +219,11 @@ def expects_error(written: Term) -> bool:
     )
 
 
+def is_guess(found: list[Expectation]) -> bool:
+    """Whether a call was taken for an assertion only because it is named like one, as the product's own may be."""
+    return any(each.relation is Relation.SATISFIES and each.expected.form is Form.NAME for each in found)
+
+
 def read_assertion(value: Term, written: Term, language: Language) -> list[Expectation] | None:
     """What an evaluated call asserts: None when it is no assertion, and empty when it is one that cannot fail."""
     links = _links(value)
@@ -267,7 +273,7 @@ def _matcher(word: str, subject: Term, given: _Arguments, *, negate: bool = Fals
 def _fluent(links: list[_Link]) -> list[Expectation] | None:
     for index, link in enumerate(links[:-1]):
         is_property = link.word == "should" and not link.call and index > 0
-        at_root = index == 0 or links[index - 1].word in _LIBRARIES | {"expect", "chai", "g", "Truth"}
+        at_root = index == 0 or (not links[index - 1].call and links[index - 1].word in _NAMESPACES)
         if is_property or (link.arguments and (at_root or link.word == "assertThat") and _OPENERS.fullmatch(link.word)):
             return _chain(link.word, link.owner if is_property else link.arguments[0], links[index + 1 :])
         if link.word == "that" and link.arguments and index and links[index - 1].word.startswith("assert"):
@@ -354,7 +360,7 @@ def _direct(links: list[_Link], index: int, language: Language) -> list[Expectat
 
 def _asserts(links: list[_Link], index: int, language: Language) -> bool:
     word, owner = links[index].word, links[index - 1].word if index else ""
-    if word in _NOT_ASSERTIONS or word.startswith("ObjectsAre"):
+    if word in _NOT_ASSERTIONS or word.startswith("ObjectsAre") or word.startswith(("Assertion", "AssertUnwind")):
         return False
     if language is Language.GO and owner in ("s", "suite"):
         return word.lower().removeprefix("not") in _WORDS or bool(_ASSERTING.match(word))

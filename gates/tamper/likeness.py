@@ -1,0 +1,101 @@
+"""Whether two checks are about the same thing, so that one may answer for the other."""
+
+from difflib import SequenceMatcher
+
+from attrs import frozen
+
+from ..syntax.terms import NOTHING, Form, Term, last_word, listed
+from .pairing import overlap, tokens
+from .tracing.checks import Check, called_names
+from .tracing.expectations import Expectation
+from .tracing.traces import Trace
+from .tracing.values import cells_of, is_data
+
+_SAME_SUBJECT, _NESTED_SUBJECT, _RELATED = 8, 4, 0.1
+
+
+@frozen(eq=False)
+class Placed:
+    trace: Trace
+    check: Check
+
+    @property
+    def expectation(self) -> Expectation:
+        return self.check.expectation
+
+
+def closeness(old: Placed, new: Placed) -> float:
+    """For two checks of one test. Higher is surer, and 0 means that they are about different things."""
+    before, after = old.expectation, new.expectation
+    same_relation = before.relation is after.relation
+    same_value = same_relation and before.expected == after.expected
+    agreement = same_value + same_relation / 2
+    if before.subject in (after.subject, after.expected):
+        return _SAME_SUBJECT + agreement + (old.check.effects == new.check.effects)
+    shows_nothing = after.subject.form is Form.THROW or (is_data(after.subject) and not is_data(before.subject))
+    if shows_nothing or (not same_value and _is_another_row(old, new)):
+        return 0
+    alike = overlap(tokens(before.subject), tokens(after.subject))
+    if not is_data(before.expected):  # Either side may be the subject.
+        alike = max(alike, overlap(tokens(before.expected), tokens(after.subject)))
+    if before.subject in after.subject.walk() or after.subject in before.subject.walk():
+        return _NESTED_SUBJECT + agreement + alike
+    signs = (
+        alike >= 0.3,
+        same_value and (before.expected != NOTHING or alike > 0),
+        _principal(before.subject) == _principal(after.subject) != "",
+        old.check.written == new.check.written,
+        any(
+            len(cell.text) > 3 and cell.form is Form.STRING
+            for cell in cells_of(before.subject) & cells_of(after.subject)
+        ),
+    )
+    return _RELATED + agreement + alike + sum(signs) / 4 if any(signs) else 0
+
+
+def closeness_afar(old: Placed, new: Placed) -> float:
+    """For a check in another test, where only the same subject or the same values will do."""
+    before, after = old.expectation, new.expectation
+    same_value = before.relation is after.relation and before.expected == after.expected
+    if before.subject == after.subject:
+        same_state = old.check.effects == new.check.effects or (same_value and did_the_same(old, new))
+        return _NESTED_SUBJECT if same_state else 0
+    inputs = cells_of(before.subject)
+    if not same_value or inputs != cells_of(after.subject):
+        return 0
+    shares_call = len(inputs) > 1 and called_names(before.subject) & called_names(after.subject)
+    return 1 if shares_call or _principal(before.subject) == _principal(after.subject) else 0
+
+
+def did_the_same(old: Placed, new: Placed) -> bool:
+    """Whether the same words in two tests are likely to check the same state."""
+    if cells_of(old.expectation.subject) or old.trace.calls <= new.trace.calls:
+        return True
+    return overlap(tokens(old.trace.case.body), tokens(new.trace.case.body)) > 0.3
+
+
+def inputs_differ(old: Placed, new: Placed) -> bool:
+    """Whether the check, as written, now feeds the product other values."""
+    rewritten = old.check.written != new.check.written or old.check.row != new.check.row
+    return rewritten and bool(cells_of(old.expectation.subject) - cells_of(new.expectation.subject))
+
+
+def _principal(subject: Term) -> str:
+    """The outermost thing that a subject calls or reads."""
+    return next((last_word(each) for each in subject.walk() if each.form in (Form.CALL, Form.MEMBER)), "")
+
+
+def _is_another_row(old: Placed, new: Placed) -> bool:
+    """Whether a table now holds another case in this one's place, as opposed to the same case edited."""
+    rows, subject = (old.check.row, new.check.row), old.expectation.subject
+    if rows[0] == rows[1] or any(each.text == "each" for each in subject.walk()):
+        return False
+    if NOTHING in rows and cells_of(subject) <= cells_of(new.expectation.subject):
+        return False
+    before, after = _values(old), _values(new)
+    return bool(before) and (len(before) <= 12 or SequenceMatcher(None, before, after, autojunk=False).ratio() < 0.6)
+
+
+def _values(placed: Placed) -> str:
+    cells = cells_of(listed([placed.check.row, placed.expectation.expected]))
+    return " ".join(sorted(cell.text for cell in cells))[:400]
