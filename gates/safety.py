@@ -63,6 +63,7 @@ def _last_touched(commits: Sequence[_Commit]) -> dict[str, str]:
 
 def _secrets(change: Change, commits: Sequence[_Commit], redact: Redactor) -> list[Finding]:
     found: dict[tuple[str | None, bytes], Finding] = {}
+    touched = _last_touched(commits)
     for commit in commits:
         for what, secret in _search(commit.header, redact):
             text = f"The message of commit {commit.id[:8]} holds {what}. Reword that commit."
@@ -71,7 +72,7 @@ def _secrets(change: Change, commits: Sequence[_Commit], redact: Redactor) -> li
             trio.from_thread.check_cancelled()
             content = change.history.read(commit.id, path) or b""
             for what, secret in (*_search(content, redact), *_search(path.encode(errors="replace"), redact)):
-                if (path, secret) not in found and not _is_on_base(change, commits, secret):
+                if (path, secret) not in found and not _is_on_base(change, (path, *touched), secret):
                     found[path, secret] = _leak(change, commit, path, what, secret)
     return list(found.values())
 
@@ -84,9 +85,9 @@ def _search(data: bytes, redact: Redactor) -> Iterator[tuple[str, bytes]]:
         yield from ((f"what looks like {kind}", token.encode()) for kind, token in find_tokens(piece))
 
 
-def _is_on_base(change: Change, commits: Sequence[_Commit], secret: bytes) -> bool:
+def _is_on_base(change: Change, paths: Sequence[str], secret: bytes) -> bool:
     """Editing or moving a file that holds a test key publishes nothing new."""
-    return any(secret in (change.history.read(change.base, path) or b"") for path in _last_touched(commits))
+    return any(secret in (change.history.read(change.base, path) or b"") for path in paths)
 
 
 def _leak(change: Change, commit: _Commit, path: str, what: str, secret: bytes) -> Finding:

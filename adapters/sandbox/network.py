@@ -20,6 +20,8 @@ def is_outside(address: str) -> bool:
         # Only an address of this machine's can be bound.
         with socket.socket(socket.AF_INET if parsed.version == 4 else socket.AF_INET6, socket.SOCK_DGRAM) as probe:
             probe.bind((str(parsed), 0))
+            # Where `ip_nonlocal_bind` is set, this is the step that fails. It sends nothing.
+            probe.connect(probe.getsockname())
     except OSError:
         return True
     return False

@@ -111,7 +111,7 @@ class Proxy:
         except ValueError:
             await _answer(client, "400 Bad Request", "this is the sandbox's HTTP proxy")
         except (OSError, trio.TooSlowError) as error:
-            await _answer(client, "502 Bad Gateway", f"the host cannot be reached: {error or 'it timed out'}")
+            await _answer(client, "502 Bad Gateway", f"the host cannot be reached: {str(error) or 'it timed out'}")
         else:
             self.network.reached.add(f"{request.host}:{request.port}")
             with server.socket:
@@ -198,4 +198,5 @@ async def _pump(source: trio.SocketStream, sink: trio.SocketStream, first: bytes
         await sink.send_all(first)
         async for chunk in source:
             await sink.send_all(chunk)
+    with contextlib.suppress(trio.BrokenResourceError):
         await sink.send_eof()

@@ -18,9 +18,11 @@ from .network import Network
 from .toolchains import Toolchains
 
 # Every working copy appears at one path, so environments and editable installs carry over between them.
-TREE = Path("/workspace")
+# Development containers keep the user's checkout in /workspace, and its objects would be mounted into the tree.
+TREE = Path("/nh/workspace" if os.path.lexists("/workspace") else "/workspace")
 HOME = Path("/home/nh")
 TMP = Path("/tmp")
+_USERS = Path("/etc/passwd")
 
 _UNATTENDED = {
     "CI": "true",
@@ -137,7 +139,14 @@ class Shell:
 
     def _confinement(self, env: Mapping[str, str]) -> list[str]:
         mounts = [(self.tree, TREE, self.writable), (self.home, HOME, True), (self.tmp, TMP, True)]
-        mounts += [(path, path, False) for path in self.reads]
+        mounts += [(self._users_file(), _USERS, False), *((path, path, False) for path in self.reads)]
         mounts += [(path, path, True) for path in self.writes]
         shown = (*self.sandbox.toolchains.folders, *_DOORWAY_NEEDS)
         return bubblewrap(shown=shown, hidden=self.sandbox.hidden, mounts=mounts, env=env)
+
+    def _users_file(self) -> Path:
+        """Java, for one, looks the home folder up here instead of reading HOME."""
+        file = self.folder / "passwd"
+        if not file.exists():
+            file.write_bytes(f"nh:x:{os.getuid()}:{os.getgid()}::{HOME}:/bin/bash\n".encode() + _USERS.read_bytes())
+        return file

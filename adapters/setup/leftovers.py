@@ -9,20 +9,12 @@ from pathlib import Path
 from .environment import is_venv
 
 _DEPENDENCIES = (
-    *("node_modules", ".pnpm-store", ".pnp.*", ".yarn", ".yarn/*", ".husky/_", "vendor", ".tox", ".nox", ".eggs"),
-    *(
-        "uv.lock",
-        "poetry.lock",
-        "Cargo.lock",
-        "yarn.lock",
-        "package-lock.json",
-        "pnpm-lock.yaml",
-        "go.sum",
-        "go.work.sum",
-    ),
-    *("*.egg-info", "_version.py"),
+    *("node_modules", ".pnpm-store", ".pnp.*", ".yarn", ".yarn/*", ".husky/_", "vendor"),
+    *(".tox", ".nox", ".eggs", "*.egg-info", "_version.py"),
+    *("uv.lock", "poetry.lock", "Cargo.lock", "yarn.lock", "package-lock.json", "pnpm-lock.yaml", "go.work.sum"),
 )
-_DISPOSABLE = ("__pycache__", ".gradle", ".kotlin")
+_NEVER_KEPT = (".git", "__pycache__", ".gradle", ".kotlin", "go.sum")
+"""A commit that lacks its `go.sum` builds nowhere else, so it must not build here."""
 
 
 def untracked(tree: Path, tracked: Collection[str]) -> set[str]:
@@ -35,7 +27,7 @@ def untracked(tree: Path, tracked: Collection[str]) -> set[str]:
                 path = posixpath.join(folder, entry.name)
                 if path in folders and entry.is_dir(follow_symlinks=False):
                     yield from walk(path)
-                elif path not in tracked and path not in folders and entry.name not in (".git", *_DISPOSABLE):
+                elif path not in tracked and path not in folders and entry.name not in _NEVER_KEPT:
                     yield path
 
     return set(walk(""))

@@ -14,7 +14,7 @@ from ..config.repo import RepoConfig
 from ..git.history import History
 from ..runners.commands import Command, test_commands
 from ..runners.project import Project
-from ..sandbox.shell import Sandbox
+from ..sandbox.shell import TREE, Sandbox
 from .node import has_workspaces, install_node
 from .python import ADD_PYTEST, around_own_command, install_python
 
@@ -68,7 +68,7 @@ def toolchain_identity(sandbox: Sandbox) -> object:
     env = sandbox.toolchains.env
     programs = [Path(found).resolve() for name in _COMPILERS if (found := shutil.which(name, path=env["PATH"]))]
     variables = sorted((name, value) for name, value in env.items() if name != "PATH")
-    return sandbox.enabled, variables, [(str(program), program.stat().st_mtime) for program in programs]
+    return sandbox.enabled, TREE, variables, [(str(program), program.stat().st_mtime) for program in programs]
 
 
 def digest(*parts: object) -> str:

@@ -40,6 +40,7 @@ async def test_an_ordinary_change_passes(tmp_path):
     [
         ({"README.md": "one\ntwo\nkey={}\n"}, "README.md:3"),
         ({"data é.bin": "\0\0{}\0"}, "data é.bin:1"),
+        ({"caf\udce9.txt": "{}"}, "caf\udce9.txt:1"),
         ({".gitattributes": "* -diff", "a.txt": "{}"}, "a.txt:1"),
         ({"large.txt": " " * ((1 << 20) - 9) + "{}"}, "large.txt:1"),
     ],
@@ -59,6 +60,13 @@ async def test_a_secret_that_a_later_commit_removes_still_fails(tmp_path):
     verdict = await judge(change)
     assert blocked_at(verdict) == ["README.md"]
     assert change.head[:8] in verdict.findings[0].text
+
+
+async def test_a_new_submodule_is_no_obstacle(tmp_path):
+    change, repo = await make_change(tmp_path, BASE, {"a": "a"}), tmp_path / "repo"
+    git(repo, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},library")
+    git(repo, "commit", "--quiet", "-m", "Add a submodule")
+    assert (await judge(change)).outcome is Outcome.PASSED
 
 
 async def test_a_secret_in_a_message_fails(tmp_path):

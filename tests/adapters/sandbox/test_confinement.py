@@ -63,6 +63,10 @@ async def test_a_read_only_tree_still_has_a_tmp(tmp_path):
     assert (await shell.run("touch /tmp/a ~/a", timeout_s=20)).ok
 
 
+async def test_a_program_that_ignores_the_home_variable_finds_the_same_home(tmp_path):
+    assert await output_of(make_shell(tmp_path), "getent passwd $UID | cut -d: -f6") == "/home/nh"
+
+
 async def test_the_daemon_is_not_among_its_processes(tmp_path, monkeypatch):
     monkeypatch.setenv("GITHUB_TOKEN", "made-up-value")
     seen = await output_of(make_shell(tmp_path), "cat /proc/[0-9]*/environ; grep CapEff /proc/self/status")

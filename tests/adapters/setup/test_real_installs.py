@@ -40,6 +40,7 @@ NODE = {
     "index.js": "require('is-number'); exports.value = 41;\n",
     "index.test.js": "require('node:test')('it', () => require('assert').equal(require('./index').value, 42));\n",
 }
+YARN_BERRY = {"yarn.lock": "__metadata:\n  version: 8\n", ".yarnrc.yml": "enableImmutableInstalls: false\n"}
 GO = {
     "go.mod": "module answer\n\ngo 1.21\n\nrequire github.com/google/uuid v1.6.0\n",
     "go.sum": "github.com/google/uuid v1.6.0 h1:NIvaJDMOsjHA8n1jAhLSgzrAzy1Hgr+hNrb57e+94F0=\n"
@@ -56,6 +57,10 @@ POM = """<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifac
 <properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
 <dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency>
 </dependencies></project>"""
+GRADLE = """plugins { id 'java' }
+repositories { mavenCentral() }
+dependencies { testImplementation 'junit:junit:4.13.2' }
+"""
 JAVA = {
     "src/main/java/Answer.java": "class Answer { static int value() { return 41; } }\n",
     "src/test/java/AnswerTest.java": "public class AnswerTest {\n"
@@ -90,9 +95,11 @@ def fixed(files):
         project("npm", node(), "npm test", "npm"),
         project("pnpm", node("pnpm@9.15.9"), "pnpm test", "npm"),
         project("yarn", node("yarn@1.22.22"), "yarn test", "npm"),
+        project("yarn-berry", {**node("yarn@4.9.2"), **YARN_BERRY}, "yarn test", "npm"),
         project("go", GO, "go test ./...", "go"),
         project("cargo", RUST, "cargo test", "cargo"),
         project("maven", {**JAVA, "pom.xml": POM}, "mvn test", "mvn"),
+        project("gradle", {**JAVA, "build.gradle": GRADLE, "settings.gradle": ""}, "gradle test", "gradle"),
     ],
 )
 async def test_the_bases_set_up_tests_another_commits_code_with_no_network(tmp_path, files, test):
