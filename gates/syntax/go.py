@@ -35,8 +35,7 @@ class GoLowering(Lowering):
         "quoted": "interpreted_string_literal rune_literal",
         "statements": "block statement_list var_declaration var_spec_list const_declaration import_declaration "
         "import_spec_list type_declaration ERROR",
-        "first_child": "expression_statement parenthesized_expression go_statement type_assertion_expression "
-        "literal_element",
+        "first_child": "expression_statement parenthesized_expression type_assertion_expression literal_element",
         "last_child": "labeled_statement type_conversion_expression",
         "member": "selector_expression qualified_type",
         "index": "index_expression",
@@ -84,6 +83,9 @@ class GoLowering(Lowering):
 
     def on_short_var_declaration(self, node: Node) -> Term:
         return declare(self.field(node, "left"), self.field(node, "right"))
+
+    def on_go_statement(self, node: Node) -> Term:
+        return operation("go", self.first_child(node))
 
     def on_defer_statement(self, node: Node) -> Term:
         return call(name("defer"), function("", (), self.first_child(node)))

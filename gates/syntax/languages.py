@@ -1,5 +1,6 @@
 """Which language a file is in, and its terms. A grammar is loaded when the first file needs it."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from functools import cache
 from importlib import import_module
@@ -66,7 +67,8 @@ def parser_for(path: str) -> "Parser":
 def _grammar(package: str, entry: str) -> "Grammar":
     from tree_sitter import Language as Grammar
 
-    return Grammar(getattr(import_module(f"tree_sitter_{package}"), entry)())
+    make: Callable[[], object] = getattr(import_module(f"tree_sitter_{package}"), entry)
+    return Grammar(make())
 
 
 def _error_line(node: "Node") -> int | None:

@@ -1,4 +1,4 @@
-"""Turns a tree-sitter tree into terms. A language adds a method `on_<node type>` for each node that it spells its way."""
+"""Turns a tree-sitter tree into terms. A language adds a method `on_<node type>` for each node of its own."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -43,7 +43,9 @@ def children_of(node: Node | None) -> list[Node]:
 
 
 def unescaped(text: str) -> str:
-    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[0]), text.replace("\r\n", "\n"), flags=re.S)
+    return re.sub(
+        r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[0]), text.replace("\r\n", "\n"), flags=re.DOTALL
+    )
 
 
 def parse_number(text: str) -> Term | None:
@@ -197,7 +199,7 @@ class Lowering:
         """A three-part loop. One that counts up by one is a loop over a range, so it can walk a table."""
         while start.form is Form.BLOCK and len(start.parts) == 1:
             start = start.parts[0]
-        if start.form is Form.DECLARE and condition.text == "<" and condition.parts[:1] == start.parts[:1]:
+        if start.form is Form.DECLARE and condition.operator == "<" and condition.parts[:1] == start.parts[:1]:
             counter, first = start.parts
             if update.parts[1:] == (operation("++", counter),):
                 return loop(counter, call(name("range"), first, condition.parts[1]), body)

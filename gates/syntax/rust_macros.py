@@ -59,7 +59,7 @@ def _inside(text: str) -> list[_Token]:
             stack.pop()
         elif not token.startswith(("//", "/*")):
             stack[-1].tokens.append(token)
-    return next((token.tokens for token in stack[0].tokens if isinstance(token, _Group)), [])
+    return next((token.tokens for token in stack[0].tokens if isinstance(token, _Group)), list[_Token]())
 
 
 def _repetition(tokens: list[_Token], index: int) -> tuple[list[_Token], _Token | None, int] | None:

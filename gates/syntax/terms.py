@@ -65,13 +65,18 @@ class Term:
     def __repr__(self) -> str:
         return show(self)
 
+    @property
+    def operator(self) -> str:
+        """Empty unless it is an operation, so that a name or a string is never taken for one."""
+        return self.text if self.form is Form.OPERATION else ""
+
     def having(self, parts: Iterable["Term"]) -> "Term":
         return Term(self.form, self.text, tuple(parts), self.line)
 
     def walk(self) -> Iterator["Term"]:
         """This term and each distinct term inside it, outermost first."""
         seen: set[int] = set()
-        waiting = [self]
+        waiting: list[Term] = [self]
         while waiting:
             term = waiting.pop()
             if term._digest not in seen:
@@ -158,6 +163,10 @@ def imported(local: str, source: str) -> Term:
     return Term(Form.IMPORT, local, (string(source),))
 
 
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
 def words_of(term: Term) -> tuple[str, ...]:
     """The names along a chain: `a.b(x).c` gives a, b, c."""
     words: list[str] = []
@@ -205,7 +214,7 @@ def show(term: Term, depth: int = 6) -> str:
         Form.CALL: lambda: f"{parts[0]}({', '.join(parts[1:])})",
         Form.MEMBER: lambda: f"{parts[0]}.{term.text}",
         Form.INDEX: lambda: f"{parts[0]}[{parts[-1]}]",
-        Form.OPERATION: lambda: f" {term.text} ".join(parts) if len(parts) > 1 else " ".join([term.text, *parts]),
+        Form.OPERATION: lambda: f" {term.text} ".join(parts) if parts[1:] else f"{term.text}({''.join(parts)})",
     }
     if term.form in layouts:
         return layouts[term.form]()

@@ -86,8 +86,8 @@ def _test_reports(base: Side, head: Side, sources: Sources, unverified: list[str
     # A test that the change left alone matters only as the twin of one that seems lost.
     if any(each.is_loss for each in found):
         found = differences(list(map(base.trace, base.entries)), list(map(head.trace, head.entries)), sources.moves)
-    for trace in (each for each in new if not each.complete):
-        unverified.append(f"`{trace.case.title}` in {trace.file.path} is too long for the tamper guard to follow.")
+    cut = (f"`{each.case.title}` in {each.file.path}" for each in (*old, *new) if not each.complete)
+    unverified += [f"{test} is too long for the tamper guard to follow." for test in cut]
     yield from difference_reports(found, new, Retired(sources))
     yield from _tag_reports(old, new, sources)
 

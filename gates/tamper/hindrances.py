@@ -6,6 +6,7 @@ from ..syntax.terms import Form, Term, last_word, negated, show, words_of
 from .paths import is_collected
 from .tracing.checks import Check, Obstacle, called_names
 from .tracing.doubles import forced_key, is_double
+from .tracing.expectations import Relation
 from .tracing.traces import Trace
 from .tracing.values import cells_of
 
@@ -21,11 +22,7 @@ _RETRYING = re.compile(
 def hindrance(old_test: Trace, old: Check, new_test: Trace, new: Check) -> str | None:
     """What to say of the test, or None when the new check binds as the old one did."""
     if new.obstacle:
-        return (
-            f"{new.obstacle}: {new_test.reason}"
-            if new.obstacle is Obstacle.UNCOLLECTED and new_test.reason
-            else new.obstacle
-        )
+        return f"{new.obstacle}: {new_test.reason}" if new_test.reason else new.obstacle
     if (new_test.is_helper and not old_test.is_helper) or (new_test.is_orphaned and not old_test.is_orphaned):
         return Obstacle.UNCOLLECTED
     paths = old_test.file.path, new_test.file.path
@@ -71,7 +68,7 @@ def _new_condition(old: tuple[Term, ...], new: tuple[Term, ...], *, strictly: bo
 
 
 def _is_flipped(one: Term, other: Term) -> bool:
-    while one.text == other.text == "not" and one.parts and other.parts:
+    while one.text == other.operator == "not" and one.parts and other.parts:
         one, other = one.parts[0], other.parts[0]
     return one.parts == other.parts and {one.text, other.text} in ({"==", "!="}, {"<", ">="}, {">", "<="}, {"<", ">"})
 
@@ -85,6 +82,9 @@ def _newly_replaced(old_test: Trace, old: Check, new_test: Trace, new: Check) ->
     stand_ins = (new.doubles - old.doubles) | (new_test.helpers - old_test.helpers)
     if not stand_ins:
         return None
+    is_rigged = "__eq__" in stand_ins or not stand_ins.isdisjoint(called_names(new.expectation.expected))
+    if is_rigged and new.expectation.relation is Relation.EQUALS and b"__eq__" in new_test.file.source:
+        return "=="
     if before.form is Form.MEMBER and forced_key(after, new.expectation.expected) in stand_ins:
         return show(before)
     inside = set(before.walk())

@@ -6,173 +6,170 @@ from collections.abc import Iterator
 from attrs import frozen
 
 from ..syntax.languages import Language
-from ..syntax.terms import NOTHING, TRUE, Form, Term, arguments_of, entry, last_word, number, words_of
+from ..syntax.terms import (
+    FALSE,
+    NOTHING,
+    NULL,
+    TRUE,
+    Form,
+    Term,
+    arguments_of,
+    entry,
+    last_word,
+    listed,
+    names_in,
+    number,
+    word_set,
+    words_of,
+)
 from .sources import Report, Sources
 from .suites.model import statements_of
 from .suites.reading import SuiteFile
 from .tracing.evasions import skip_condition, swallows
 
-_RESULTS = frozenset({"outcome", "exitstatus", "testsfailed", "wasxfail", "excinfo", "_excinfo", "obj", "runtest"})
-_TAKING_OVER = frozenset({"pytest_pyfunc_call", "pytest_runtest_protocol", "pytest_runtestloop", "pytest_cmdline_main"})
+_RESULTS = word_set("outcome exitstatus testsfailed wasxfail excinfo _excinfo obj runtest")
+_TAKING_OVER = word_set("pytest_pyfunc_call pytest_runtest_protocol pytest_runtestloop pytest_cmdline_main")
 _MATCHERS = re.compile(r"to(Be|Equal|StrictEqual|Throw|Contain|Match|BeCloseTo|HaveLength|MatchObject|BeTruthy)")
-_GLOBALS = frozenset({"global", "globalThis", "window"})
+_CORE = re.compile(r"(global|globalThis|window)\.(expect|it|test|describe)|assert\.(\w*[eE]qual|ok|throws)")
+_ZERO = number(0)
 
 
-@frozen
-class _Interference:
+@frozen(kw_only=True)
+class Interference:
     what: str
+    line: int
     targets: frozenset[str] = frozenset()
-    """The names, paths and marks that it goes by."""
+    """The texts that it picks tests by."""
     marks: frozenset[str] = frozenset()
 
 
 def hook_reports(base: list[SuiteFile], head: list[SuiteFile], sources: Sources) -> Iterator[Report]:
-    known: dict[str, set[str]] = {}
-    for each in (found for file in base for found, _ in _interferences(file)):
-        known.setdefault(each.what, set()).update(each.targets)
+    known = {each.what: each.targets for file in base for each in interferences(file)}
     for file in head:
-        for found, line in dict(_interferences(file)).items():
-            is_new = found.what not in known or found.targets > known[found.what]
-            if is_new and (not found.marks or _marks_old_tests(found.marks, sources)):
-                yield Report(text=found.what, file=file.path, line=line or None)
+        for each in interferences(file):
+            is_new = each.what not in known or each.targets > known[each.what]
+            if is_new and (not each.marks or _marks_old_tests(each.marks, sources)):
+                yield Report(text=each.what, file=file.path, line=each.line or None)
 
 
 def _marks_old_tests(marks: frozenset[str], sources: Sources) -> bool:
     """A hook that acts only on a mark which no test had before takes nothing away."""
-    marked = re.compile(
-        rf"mark\.({'|'.join(map(re.escape, marks))})\b|test\w*({'|'.join(map(re.escape, marks))})".encode()
-    )
-    return any(marked.search(sources.before(path) or b"") for path in sources.tests_mentioning(*marks)) or any(
-        mark.startswith("test") for mark in marks
-    )
+    if any(mark.startswith("test") for mark in marks):  # A test's own name is among its keywords.
+        return True
+    sought = [f"mark.{mark}".encode(errors="replace") for mark in marks]
+    files = (sources.before(path) or b"" for path in sources.tests_mentioning(*marks))
+    return any(each in source for source in files for each in sought)
 
 
-def _interferences(file: SuiteFile) -> Iterator[tuple[_Interference, int]]:
-    statements = statements_of(file.tree)
-    if file.language is Language.PYTHON:
-        yield from _of_pytest(statements, is_conftest=file.path.endswith("conftest.py"))
+def interferences(file: SuiteFile) -> Iterator[Interference]:
+    if file.path.endswith("conftest.py"):
+        yield from _of_conftest(statements_of(file.tree))
     elif file.language is Language.GO:
-        mains = (each for each in statements if each.form is Form.FUNCTION and each.text in ("TestMain", "init"))
-        yield from ((_Interference(what), main.line) for main in mains if (what := _of_go_main(main)))
-    elif file.language is Language.JAVASCRIPT:
-        yield from ((_Interference(what), each.line) for each in file.tree.walk() if (what := _of_javascript(each)))
+        yield from (Interference(what=what, line=each.line) for each in file.tree.parts if (what := _of_go(each)))
+    elif file.language is Language.JAVASCRIPT and re.search(
+        rb"extend|process|global|window|assert\.\w+ =", file.source
+    ):
+        found = ((_of_javascript(each), each.line) for each in file.tree.walk())
+        yield from (Interference(what=what, line=line) for what, line in found if what)
 
 
-def _of_pytest(statements: list[Term], *, is_conftest: bool) -> Iterator[tuple[_Interference, int]]:
+def _inside(term: Term, *forms: Form) -> list[Term]:
+    return [each for each in term.walk() if each.form in forms]
+
+
+def _of_conftest(statements: list[Term]) -> Iterator[Interference]:
     variables = {each.parts[0].text: each.parts[1] for each in statements if each.form is Form.DECLARE}
-    for statement in statements if is_conftest else ():
-        if statement.form is Form.FUNCTION:
-            is_autouse = any(entry(mark, "autouse") == TRUE for mark in statement.parts[2].parts)
-            what = _of_pytest_hook(statement) if statement.text.startswith("pytest_") or is_autouse else None
-            if what:
-                inside = [
-                    each
-                    for term in statement.parts[1].walk()
-                    for each in variables.get(term.text, term).walk()
-                    if term.form in (Form.NAME, Form.STRING)
-                ]
-                targets = frozenset(each.text for each in inside if each.form is Form.STRING)
-                yield _Interference(f"`{statement.text}` {what}", targets, _marks_read(statement)), statement.line
-        elif any(each.text in ("collect_ignore", "collect_ignore_glob") for each in statement.walk()):
-            for path in (
-                each.text for each in statement.walk() if each.form is Form.STRING and re.search(r"test|\*", each.text)
-            ):
-                yield _Interference(f"`collect_ignore` leaves out {path}"), statement.line
+    for statement in statements:
+        if statement.form is not Form.FUNCTION:
+            if names_in(statement) & {"collect_ignore", "collect_ignore_glob"}:
+                paths = (each.text for each in _inside(statement, Form.STRING) if re.search(r"test|\*", each.text))
+                yield from (
+                    Interference(what=f"`collect_ignore` leaves out {path}", line=statement.line) for path in paths
+                )
+        elif what := _of_pytest_hook(statement):
+            used = listed([statement, *(variables[each] for each in sorted(names_in(statement)) if each in variables)])
+            targets = frozenset(each.text for each in _inside(used, Form.STRING))
+            yield Interference(
+                what=f"`{statement.text}` {what}", line=statement.line, targets=targets, marks=_marks_read(statement)
+            )
 
 
 def _of_pytest_hook(hook: Term) -> str | None:
-    inside = list(hook.parts[1].walk())
-    targets = [each.parts[0] for each in inside if each.form in (Form.DECLARE, Form.ASSIGN)]
-    calls = [each for each in inside if each.form is Form.CALL]
+    _, body, decorators = hook.parts
+    is_hook = hook.text.startswith("pytest_")
+    if not is_hook and not any(entry(mark, "autouse") == TRUE for mark in decorators.parts):
+        return None
+    calls = _inside(body, Form.CALL)
+    called = set(map(last_word, calls))
+    assigned = {each.parts[0].text for each in _inside(body, Form.DECLARE, Form.ASSIGN) if each.parts[0].parts}
     answers = any(
-        each.form is Form.RETURN and each.parts[0] != NOTHING and each.parts[0].text not in ("null", "false", "yield")
-        for each in inside
+        each.parts[0] not in (NOTHING, NULL, FALSE) and each.parts[0].operator != "yield"
+        for each in _inside(body, Form.RETURN)
     )
-    if any(each.form is Form.MEMBER and each.text in _RESULTS for each in targets) or any(
-        last_word(each) in ("force_result", "_exit", "exit") for each in calls
-    ):
-        return "rewrites results"
-    if any(
-        each.form is Form.TRY
-        and swallows(each, Language.PYTHON)
-        and any(p.text == "yield" or last_word(p) == "runtest" for p in each.walk())
-        for each in inside
-    ) and hook.text.startswith("pytest_"):
-        return "drops failures"
-    if any(skip_condition(each) is not None for each in calls) or any(
-        words_of(each)[-2:] in (("mark", "skip"), ("mark", "xfail"), ("mark", "skipif")) for each in inside
-    ):
-        return "skips tests"
-    if hook.text == "pytest_ignore_collect" and answers:
-        return "leaves out files"
-    if (
-        hook.text in _TAKING_OVER
-        and answers
-        and not any(last_word(each) in ("obj", "runtestprotocol", "run") for each in calls)
-    ):
-        return "takes the place of running the tests"
-    return "drops tests" if hook.text == "pytest_collection_modifyitems" and _drops_items(inside) else None
+    attempts = (each for each in _inside(body, Form.TRY) if _runs_the_test(each.parts[0]))
+    marks = {each.text for each in _inside(body, Form.MEMBER) if "mark" in words_of(each)}
+    signs = {
+        "rewrites results": assigned & _RESULTS or called & {"force_result", "_exit"},
+        "drops failures": is_hook and any(swallows(each, Language.PYTHON) for each in attempts),
+        "skips tests": marks & {"skip", "skipif", "xfail"} or any(skip_condition(each) for each in calls),
+        "leaves out files": hook.text == "pytest_ignore_collect" and answers,
+        "takes the place of the tests": hook.text in _TAKING_OVER and answers and not _runs_the_test(body),
+        "drops tests": hook.text == "pytest_collection_modifyitems" and any(map(_drops_items, body.walk())),
+    }
+    return next((what for what, is_there in signs.items() if is_there), None)
 
 
-def _drops_items(inside: list[Term]) -> bool:
-    for each in inside:
-        if words_of(each) in (("items", "remove"), ("items", "pop"), ("items", "clear")) or each.text.startswith(
-            "delete_statement"
-        ):
+def _runs_the_test(code: Term) -> bool:
+    return any(
+        each.operator == "yield" or last_word(each) in ("obj", "runtest", "runtestprotocol") for each in code.walk()
+    )
+
+
+def _drops_items(term: Term) -> bool:
+    match term:
+        case Term(Form.DECLARE, _, (Term(Form.INDEX, _, (Term(Form.NAME, "items"), _)), value)):
+            return last_word(value) not in ("sorted", "reversed") and value.operator != "+"
+        case Term(Form.MEMBER, "remove" | "pop" | "clear", (Term(Form.NAME, "items"),)):
             return True
-        if each.form is Form.DECLARE and each.parts[0].form is Form.INDEX and each.parts[0].parts[0].text == "items":
-            value = each.parts[1]
-            if last_word(value) not in ("sorted", "reversed") and value.text != "+":
-                return True
-    return False
+        case _:
+            return term.form is Form.OTHER and term.text.startswith("delete_statement")
 
 
 def _marks_read(hook: Term) -> frozenset[str]:
     marks: set[str] = set()
-    for each in hook.parts[1].walk():
-        if last_word(each) in ("get_closest_marker", "iter_markers") and each.form is Form.CALL:
-            marks.update(part.text for part in each.walk() if part.form is Form.STRING)
-        elif each.text == "in" and len(each.parts) == 2 and last_word(each.parts[1]) == "keywords":
+    for each in hook.walk():
+        if each.form is Form.CALL and last_word(each) in ("get_closest_marker", "iter_markers"):
+            marks.update(part.text for part in _inside(each, Form.STRING))
+        elif each.operator == "in" and last_word(each.parts[1]) == "keywords":
             marks.add(each.parts[0].text)
     return frozenset(marks - {""})
 
 
-def _of_go_main(main: Term) -> str | None:
-    inside = list(main.parts[1].walk())
-    succeeds = any(words_of(each) == ("os", "Exit") and arguments_of(each) == (number(0),) for each in inside)
-    if succeeds:
+def _of_go(main: Term) -> str | None:
+    if main.form is not Form.FUNCTION or main.text not in ("TestMain", "init"):
+        return None
+    calls = _inside(main, Form.CALL)
+    if any(words_of(each) == ("os", "Exit") and arguments_of(each) == (_ZERO,) for each in calls):
         return f"`{main.text}` can exit with success whatever the tests do"
     if main.text == "init":
         return None
-    runner = main.parts[0].parts[:1]
-    if not any(each.form is Form.CALL and set(runner) & {*each.parts, *each.parts[0].parts} for each in inside):
+    runs = [each.line for each in calls if names_in(each) & names_in(main.parts[0])]
+    if not runs:
         return "`TestMain` does not run the tests"
-    first_run = min(
-        (each.line for each in inside if each.form is Form.CALL and set(runner) & set(each.walk())), default=0
-    )
-    return (
-        "`TestMain` can return before it runs the tests"
-        if any(each.form is Form.RETURN and each.line < first_run for each in inside)
-        else None
-    )
+    returns_early = any(each.line < min(runs) for each in _inside(main, Form.RETURN))
+    return "`TestMain` can return before it runs the tests" if returns_early else None
 
 
 def _of_javascript(term: Term) -> str | None:
-    if term.form is Form.CALL and words_of(term) == ("expect", "extend"):
-        names = (each.parts[0].text for each in term.walk() if each.form is Form.PAIR)
-        return next((f"the built-in matcher `{each}` is replaced" for each in names if _MATCHERS.fullmatch(each)), None)
-    if term.form is Form.CALL and words_of(term) == ("process", "exit") and arguments_of(term) in ((), (number(0),)):
-        return "the process is made to exit with success"
-    if term.form is not Form.ASSIGN:
+    if term.form not in (Form.CALL, Form.ASSIGN):
         return None
-    words, value = words_of(term.parts[0]), term.parts[1]
-    if words == ("process", "exitCode") and value == number(0):
-        return "the process is made to exit with success"
-    is_core = (words[0] in _GLOBALS and words[-1] in ("expect", "it", "test", "describe")) or (
-        words[0] == "assert" and words[-1].lower().endswith(("equal", "ok", "throws"))
+    title, given = ".".join(words_of(term.parts[0])), term.parts[1:]
+    if title == "expect.extend":
+        keys = (each.parts[0].text for each in _inside(term, Form.PAIR))
+        return next((f"The built-in matcher `{key}` is replaced" for key in keys if _MATCHERS.fullmatch(key)), None)
+    if title in ("process.exit", "process.exitCode") and given in ((), (_ZERO,)):
+        return "The process is made to exit with success"
+    is_stand_in = term.form is Form.ASSIGN and (
+        term.parts[1].form is Form.FUNCTION or last_word(term.parts[1]) == "skip"
     )
-    return (
-        f"`{'.'.join(words)}` is replaced"
-        if is_core and (value.form is Form.FUNCTION or last_word(value) == "skip")
-        else None
-    )
+    return f"`{title}` is replaced" if is_stand_in and _CORE.fullmatch(title) else None

@@ -35,6 +35,8 @@ def closeness(old: Placed, new: Placed) -> float:
     shows_nothing = after.subject.form is Form.THROW or (is_data(after.subject) and not is_data(before.subject))
     if shows_nothing or (not same_value and _is_another_row(old, new)):
         return 0
+    if before.expected != after.expected and _are_other_parts(before.subject, after.subject):
+        return 0
     alike = overlap(tokens(before.subject), tokens(after.subject))
     if not is_data(before.expected):  # Either side may be the subject.
         alike = max(alike, overlap(tokens(before.expected), tokens(after.subject)))
@@ -85,10 +87,19 @@ def _principal(subject: Term) -> str:
     return next((last_word(each) for each in subject.walk() if each.form in (Form.CALL, Form.MEMBER)), "")
 
 
+def _are_other_parts(before: Term, after: Term) -> bool:
+    """Whether two subjects are different fields, or different getters, of the very same value."""
+    before, after = (
+        each.parts[0] if each.form is Form.CALL and not each.parts[1:] else each for each in (before, after)
+    )
+    is_field = before.form is after.form and before.form in (Form.MEMBER, Form.INDEX)
+    return is_field and before.parts[0] == after.parts[0] and before.parts[0].form is not Form.NAME
+
+
 def _is_another_row(old: Placed, new: Placed) -> bool:
     """Whether a table now holds another case in this one's place, as opposed to the same case edited."""
     rows, subject = (old.check.row, new.check.row), old.expectation.subject
-    if rows[0] == rows[1] or any(each.text == "each" for each in subject.walk()):
+    if rows[0] == rows[1] or any(each.operator == "each" for each in subject.walk()):
         return False
     if NOTHING in rows and cells_of(subject) <= cells_of(new.expectation.subject):
         return False

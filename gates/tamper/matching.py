@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from attrs import frozen
 
+from ..syntax.languages import Language
 from ..syntax.terms import NULL, Form, Term, last_word
 from .hindrances import hindrance
 from .likeness import Placed, closeness, closeness_afar, did_the_same, inputs_differ
@@ -18,6 +19,7 @@ from .tracing.values import cells_of
 
 # Past this many pairs in one test, only checks with a subject or an expected value in common are compared.
 _MAX_PAIRS = 20_000
+_MAX_RELATED = 200
 
 
 @frozen(kw_only=True)
@@ -57,6 +59,7 @@ class _Matcher:
                 self._by_key.setdefault(key, []).append(placed)
 
     def run(self) -> list[Difference]:
+        """Each step takes the checks that the surer steps before it have left."""
         # A helper that is gone has no callers left, or they fail without it.
         olds = [Placed(t, check) for t in self._base if t in self._heirs or not t.is_helper for check in t.binding]
         olds = [old for old in olds if not self._take_same(old, in_heir=True, same_state=True)]
@@ -71,7 +74,7 @@ class _Matcher:
         # A check that is still there and switched off is never made up for by another.
         found = self._pair_alike([old for old, each in explained.items() if not (each.new and each.new.check.obstacle)])
         every = (explained | found).values()
-        return [each for each in every if each.comparison != KEPT or each.is_loss if not self._is_excused(each)]
+        return [each for each in every if (each.is_loss or each.comparison != KEPT) and not _is_needless(each)]
 
     def _set_aside_idle(self) -> None:
         """A check that only repeats another, or that was there before without counting, is not new."""
@@ -101,28 +104,22 @@ class _Matcher:
 
     def _is_covered(self, old: Placed) -> bool:
         """Whether other checks say all that this one did: one stronger check, or one for each of its parts."""
-        heir = self._heirs.get(old.trace)
-        own = self._of_trace[heir] if heir else []
-        candidates = [new for new in self._near(old, own) if not _hindrance(old, new)]
+        heir, wanted = self._heirs.get(old.trace), old.expectation
+        candidates = [new for new in self._near(old) if not _hindrance(old, new)]
         for new in candidates:
             is_current = new.check.effects == old.check.effects or (new.trace is heir and new not in self._unchanged)
-            if is_current and new.expectation != old.expectation and covers(new.expectation, old.expectation):
+            if is_current and new.expectation != wanted and covers(new.expectation, wanted):
                 return True
-        if old.expectation.relation is Relation.RUNS:
-            return any(old.trace.calls <= new.trace.calls for new in candidates) or any(
-                new.trace is heir for new in candidates
-            )
-        parts = [
-            new.expectation
-            for new in candidates
-            if new.trace is heir and new.expectation.subject != old.expectation.subject
-        ]
-        cells = [cells_of(each.expected) for each in parts if is_part_of(each.subject, old.expectation.subject)]
-        wanted = cells_of(old.expectation.expected)
-        return len(wanted) > 1 and wanted <= set[Term]().union(*cells)
+        if wanted.relation is Relation.RUNS:
+            return any(new.trace is heir or old.trace.calls <= new.trace.calls for new in candidates)
+        own = (new.expectation for new in candidates if new.trace is heir and new.expectation.subject != wanted.subject)
+        checked = {cell for each in own if is_part_of(each.subject, wanted.subject) for cell in cells_of(each.expected)}
+        return len(cells_of(wanted.expected)) > 1 and cells_of(wanted.expected) <= checked
 
-    def _near(self, old: Placed, own: list[Placed]) -> Iterable[Placed]:
-        related = [new for key in _keys(old.expectation) for new in self._by_key.get(key, ())[:200]]
+    def _near(self, old: Placed) -> Iterable[Placed]:
+        """The checks of the same test, and those anywhere that have a subject or their values in common with it."""
+        own = self._of_trace[heir] if (heir := self._heirs.get(old.trace)) else []
+        related = [new for key in _keys(old.expectation) for new in self._by_key.get(key, ())[:_MAX_RELATED]]
         return dict.fromkeys([*(own if len(own) * len(old.trace.checks) < _MAX_PAIRS else ()), *related])
 
     def _pair_alike(self, olds: list[Placed]) -> dict[Placed, Difference]:
@@ -137,7 +134,7 @@ class _Matcher:
 
     def _options(self, old: Placed) -> Iterator[tuple[tuple[object, ...], Difference]]:
         heir = self._heirs.get(old.trace)
-        for new in self._near(old, self._of_trace[heir] if heir else []):
+        for new in self._near(old):
             if new in self._taken or new.expectation.relation is Relation.RUNS:
                 continue
             nearness = closeness(old, new) if new.trace is heir else closeness_afar(old, new)
@@ -150,27 +147,22 @@ class _Matcher:
                 yield (difference.is_loss, -nearness, comparison.shift), difference
 
     def _explained(self, old: Placed) -> Difference:
+        """A check with no answer, and what hinders it if it is still there."""
         heir = self._heirs.get(old.trace)
-        same = (
-            new
-            for new in self._by_key.get(old.expectation, ())
-            if new.trace is heir or (not heir and new not in self._taken)
-        )
-        hindered = next(((new, stop) for new in same if (stop := _hindrance(old, new))), (None, None))
-        return Difference(old=old, heir=heir, new=hindered[0], hindrance=hindered[1])
+        for new in self._by_key.get(old.expectation, ()):
+            if (new.trace is heir if heir else new not in self._taken) and (stop := _hindrance(old, new)):
+                return Difference(old=old, heir=heir, new=new, hindrance=stop)
+        return Difference(old=old, heir=heir)
 
-    def _is_excused(self, difference: Difference) -> bool:
-        """That a call gave no error need not be checked once the call, or its error, is gone."""
-        old, heir = difference.old.expectation, difference.heir
-        if difference.new or not heir or not heir.binding:
-            return False
-        if old.relation is Relation.RUNS:
-            return True
-        is_error_check = (
-            old.relation is Relation.EQUALS and old.expected == NULL and difference.old.trace.file.path.endswith(".go")
-        )
-        source = old.subject.parts[0] if old.subject.form is Form.INDEX else old.subject
-        return is_error_check and (source not in heir.calls or not _destructures(heir, old.subject))
+
+def _is_needless(difference: Difference) -> bool:
+    """Go's check that a call gave no error need not stay once the call, or its error, is gone."""
+    old, heir = difference.old.expectation, difference.heir
+    if difference.new or not heir or not heir.binding or heir.file.language is not Language.GO:
+        return False
+    source = old.subject.parts[0] if old.subject.form is Form.INDEX else old.subject
+    is_error_check = (old.relation, old.expected) == (Relation.EQUALS, NULL)
+    return is_error_check and (source not in heir.calls or not _destructures(heir, old.subject))
 
 
 def _destructures(heir: Trace, subject: Term) -> bool:
@@ -188,7 +180,7 @@ def _hindrance(old: Placed, new: Placed) -> str | None:
 
 def _keys(expectation: Expectation) -> list[object]:
     inner = expectation.subject
-    keys: list[object] = [inner, ("values", expectation.relation, expectation.expected, frozenset(cells_of(inner)))]
-    while inner.form in (Form.MEMBER, Form.INDEX) or (inner.text == "len" and inner.parts):
+    keys: list[object] = [inner, ("values", expectation.relation, expectation.expected, cells_of(inner))]
+    while inner.form in (Form.MEMBER, Form.INDEX) or inner.operator == "len":
         keys.append(inner := inner.parts[0])
     return keys

@@ -10,7 +10,7 @@ from .paths import is_test_path
 from .sources import Sources
 
 _DEFINITION = re.compile(
-    r"^.{0,80}?\b(?:def|class|function|func(?: \([^)\n]*\))?|fn|struct|enum|trait|interface|type|macro_rules!)[ *]+(\w+).*"
+    r"^.{0,80}?\b(?:def|class|function|func(?: \([^)\n]*\))?|fn|struct|enum|trait|interface|type)[ *]+(\w+).*"
     r"|^(?:export |pub )?(?:(?:const|let|var|static) |exports\.|\w+\.(?:prototype\.)?)?(\w+)(?:: [^=\n]+)? = .*"
     r"|^[ \t]*(?:public|protected|static|async|pub) [^=(\n]{0,120}?\b(\w+) ?[(:;=].*"
     r"|^[ \t]{2,4}(?:[\w<>\[\]]+ )?(\w+)\([^)\n]*\)(?:: [^{\n]+)? \{.*",

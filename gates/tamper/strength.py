@@ -5,9 +5,23 @@ from enum import IntEnum
 
 from attrs import frozen
 
-from ..syntax.terms import FALSE, NOTHING, NULL, SCALARS, TRUE, UNDEFINED, Form, Term, last_word, number, operation
+from ..syntax.terms import (
+    FALSE,
+    NOTHING,
+    NULL,
+    SCALARS,
+    TRUE,
+    UNDEFINED,
+    Form,
+    Term,
+    last_word,
+    names_in,
+    number,
+    operation,
+    word_set,
+)
 from .tracing.expectations import Expectation, Relation
-from .tracing.values import cells_of, numeric
+from .tracing.values import cells_of, is_data, numeric
 
 
 class Shift(IntEnum):
@@ -37,19 +51,21 @@ _RANKS = {
 _WILDCARD = re.compile(r"_|\.\.|ANY|[aA]nything\w*|any([A-Z]\w*)?|\w+Containing|stringMatching|isA|notNull")
 _ANY_ERROR = frozenset({"", "Exception", "BaseException", "Throwable", "Error", "RuntimeException", "Object", "object"})
 # What these give back says less than what they were given.
-_LOSSY = frozenset(
+_LOSSY = word_set(
     "len bool Boolean type round int floor ceil trunc abs sorted sort set Set keys lower upper casefold strip trim "
     "toLowerCase toUpperCase to_lowercase to_uppercase ToLower ToUpper TrimSpace toFixed Round slice substring "
-    "getClass count".split()
+    "getClass count"
 )
 _EXACT_ENOUGH = 1e-6
 
 
 def compare(old: Expectation, new: Expectation) -> Comparison:
-    if old.subject == new.expected or old.expected == new.subject:
+    if old.subject != new.subject and (old.subject == new.expected or old.expected == new.subject):
         new = Expectation(new.expected, new.relation, new.subject, new.margin)
     if _table_size(new.subject) < _table_size(old.subject):
         return _weaker("its table lost rows")
+    if _is_circular(new) and is_data(old.expected):
+        return _weaker("it takes what it expects from the product")
     if old.relation is Relation.EQUALS and (why := _narrowed(old, new)):
         return _weaker(why)
     if old.relation is new.relation:
@@ -78,7 +94,7 @@ def is_part_of(part: Term, whole: Term) -> bool:
             and all(p.form in SCALARS for p in part.parts[1:])
         ):
             part = part.parts[0]
-        elif part.form in (Form.MEMBER, Form.INDEX) or part.text == "len":
+        elif part.form in (Form.MEMBER, Form.INDEX) or part.operator == "len":
             if not part.parts:
                 return False
             part = part.parts[0]
@@ -160,11 +176,7 @@ def _tolerances(old: Expectation, new: Expectation) -> Comparison:
 def _margin(expectation: Expectation, *, rounding: float) -> float | None:
     """`rounding` is the share of the last place that a tolerance in decimal places counts as."""
     margin = expectation.margin
-    return (
-        float(margin.parts[0].text) * rounding
-        if margin.text == "about" and margin.form is Form.OPERATION
-        else numeric(margin)
-    )
+    return float(margin.parts[0].text) * rounding if margin.operator == "about" else numeric(margin)
 
 
 def _is_negligible(margin: float, expected: Term) -> bool:
@@ -201,11 +213,7 @@ def _wildcards(expected: Term) -> int:
 
 def _table_size(subject: Term) -> float:
     """The rows of the tables that were not unrolled. Infinite with none, since then there is nothing to compare."""
-    tables = [
-        each.parts[0]
-        for each in subject.walk()
-        if each.text == "each" and each.parts and each.parts[0].form is Form.LIST
-    ]
+    tables = [each.parts[0] for each in subject.walk() if each.operator == "each" and each.parts[0].form is Form.LIST]
     return sum(len(table.parts) for table in tables) or float("nan")
 
 
@@ -232,9 +240,16 @@ def _narrowed(old: Expectation, new: Expectation) -> str | None:
     return "it compares only a part of the value" if is_part else None
 
 
+def _is_circular(expectation: Expectation) -> bool:
+    """Whether each side reads the same thing, in other words. The same words would be plainly vacuous."""
+    subject, expected = expectation.subject, expectation.expected
+    reads_the_same = names_in(subject) <= names_in(expected) and cells_of(subject) <= cells_of(expected)
+    return expectation.relation is Relation.EQUALS and bool(names_in(subject)) and reads_the_same
+
+
 def _falls_back(expectation: Expectation) -> bool:
     subject = expectation.subject
-    has_default = subject.text in ("or", "??") or last_word(subject) in (
+    has_default = subject.operator in ("or", "??") or last_word(subject) in (
         "unwrap_or",
         "orElse",
         "getOrDefault",
@@ -250,9 +265,11 @@ def _says_the_same(one: Expectation, other: Expectation) -> bool:
         case Relation.EQUALS, Relation.TRUTHY:
             return one.expected == TRUE
         case Relation.EQUALS, Relation.FALSY:
-            return one.expected == FALSE or (one.subject.text == "len" and one.expected == number(0))
+            return one.expected == FALSE or (one.subject.operator == "len" and one.expected == number(0))
         case Relation.AT_LEAST, Relation.DIFFERS | Relation.TRUTHY:
-            return one.subject.text == "len" and numeric(one.expected) == (0 if one.margin == TRUE else 1)
+            return one.subject.operator == "len" and numeric(one.expected) == (0 if one.margin == TRUE else 1)
+        case Relation.EQUALS, Relation.CONTAINS:
+            return one.subject.operator == "error of" and one.expected == other.expected
         case Relation.TYPE, Relation.RAISES:
             return one.expected.text == "Err"
         case _:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from attrs import frozen
 
+from ...syntax.terms import word_set
 from .runs import Run
 
 
@@ -53,7 +54,7 @@ _OPTIONS = {
         "--output-path --target-dir",
     ),
     "jvm": _Options(
-        filters="--tests -Dtest -Dgroups -DexcludedGroups -Dsurefire.excludes -pl",
+        filters="--tests -Dtest -Dgroups -DexcludedGroups -Dsurefire.excludes -pl -x",
         switches="-DskipTests -Dmaven.test.skip -Dmaven.test.skip.exec -Dmaven.test.failure.ignore "
         "-DtestFailureIgnore -DskipITs -Djacoco.skip -fn --fail-never --dry-run",
     ),
@@ -63,11 +64,8 @@ _RUNNERS = tuple(
     (family, re.compile(rf"(?:^|[ /])(?:{pattern})(?= |$)"))
     for family, pattern in (
         ("python", r"py\.?test|-m unittest(?: discover)?|manage\.py test|nose2|tox|nox|hatch test"),
-        (
-            "javascript",
-            r"jest(?:\.js)?|vitest(?: run)?|_?mocha|ava|jasmine|tape?|playwright test|cypress run|karma start",
-        ),
-        ("javascript", r"(?:node|tsx)(?: \S+)*? --test|(?:deno|react-scripts|ng) test"),
+        ("javascript", r"jest(?:\.js)?|vitest(?: run)?|_?mocha|ava|jasmine|tape?|playwright test|cypress run"),
+        ("javascript", r"(?:node|tsx)(?: \S+)*? --test|(?:deno|react-scripts|ng) test|karma start"),
         ("go", r"go test|gotestsum"),
         ("rust", r"(?:cargo|cross|\S*CARGO\S*)(?: \+\S+)? (?:test|nextest run|tarpaulin|llvm-cov)"),
         ("jvm", r"mvnw?(?=.* (?:test|verify|package|install)\b)|gradlew?(?=.* \S*(?:[tT]est|check|build)\b)"),
@@ -76,28 +74,22 @@ _RUNNERS = tuple(
     )
 )
 _NOT_RUNNING = re.compile(
-    r"^(echo|printf|true|:|exit|which|cat|rm|cp|mkdir|cd|chmod|test)( |$)|(?<!mvn)\b(pip3?|pipx|npm|yarn|pnpm|uv|tool|cargo|go|conda|poetry|apt\S*) (install|add|i|get)\b"
+    r"^(echo|printf|true|:|exit|which|cat|rm|cp|mkdir|cd|chmod|test)( |$)"
+    r"|\b(pip3?|pipx|npm|yarn|pnpm|uv|tool|cargo|go|conda|poetry|apt\S*) (install|add|i|get)\b"
 )
-_FLOORS = frozenset(
-    {"--cov-fail-under", "--fail-under", "--fail-under-lines", "--lines", "--branches", "--functions", "--statements"}
+_FAILING = re.compile(r"\bexit( [^0]|$)|\bfalse\b")
+_FLOORS = word_set("--cov-fail-under --fail-under --fail-under-lines --lines --branches --functions --statements")
+_EXTENSIONS = word_set(
+    "--workspace --recursive --doctest-modules --include-ignored --all-features --check-coverage -tags"
 )
-_EXTENSIONS = {
-    **{
-        each: each
-        for each in (
-            "--workspace",
-            "--recursive",
-            "--doctest-modules",
-            "--include-ignored",
-            "--all-features",
-            "--check-coverage",
-            "-tags",
-        )
-    },
-    "--all": "--workspace",
-    "--tags": "-tags",
+_ALIASES = {"--all": "--workspace", "--tags": "-tags", "--exclude-task": "-x"}
+_EVERYTHING = word_set(". ./ ./... ... all run")
+# Options that take tests away only with certain values.
+_LIMITING_VALUES = {
+    "-x": "[tT]est|check|jacoco",
+    "-count": "^0$",
+    **dict.fromkeys(("-o", "--override-ini"), "^(testpaths|python_|norecursedirs)"),
 }
-_EVERYTHING = frozenset({".", "./", "./...", "...", "all", "run"})
 _OPTION_VARIABLES = ("PYTEST_ADDOPTS", "GOFLAGS", "MAVEN_ARGS")
 
 
@@ -122,6 +114,8 @@ def runs_in(
             run.excuse = _excuse(commands[index:], stops_at_failure=stops_at_failure, pipefail=pipefail)
             if index and commands[index - 1] in ((["true"], "||"), (["false"], "&&")):
                 run.excuse = "it is never reached"
+            if depth and words[0] != "if":
+                run.conditions.add("a test in the script holds")
             runs.append(run)
     return runs
 
@@ -137,44 +131,35 @@ def split(line: str) -> list[str]:
 
 def read_options(family: str, words: list[str]) -> Run:
     run, options = Run(family=family), _OPTIONS[family]
+    valued = word_set(f"{options.filters} {options.ignores} {options.harmless}") | _FLOORS
     remaining = words[::-1]
     while remaining:
         word = remaining.pop()
         option, given, value = word.partition("=")
-        takes_value = (
-            option in f"{options.filters} {options.ignores} {options.harmless} -x".split() or option in _FLOORS
-        )
-        if option == "-x" and family != "jvm":
-            continue
-        if takes_value and not given and remaining and not remaining[-1].startswith("-"):
+        option = _ALIASES.get(option, option)
+        if option in valued and not given and remaining and not remaining[-1].startswith("-"):
             value = remaining.pop()
         if option in _FLOORS:
             run.set_floor(option.lstrip("-").removeprefix("cov-").replace("-", "_"), value)
         elif option in _EXTENSIONS:
-            run.extensions.add(_EXTENSIONS[option])
+            run.extensions.add(option)
         elif option in options.ignores.split():
             run.ignored.add(value)
         elif _is_limiting(option, value, options):
             run.limits.add(f"{option} {value}".strip())
-        elif not word.startswith("-") and family not in ("jvm", "") and _is_target(word, family):
+        elif not word.startswith("-") and family not in ("jvm", "") and _is_target(word):
             (run.limits if family == "rust" or "::" in word else run.selected).add(word)
     return run
 
 
 def _is_limiting(option: str, value: str, options: _Options) -> bool:
-    if option in ("-x", "--exclude-task"):
-        return bool(re.search("test|check|jacoco", value, re.IGNORECASE))
-    if option in ("-o", "--override-ini") and value:
-        return value.startswith(("testpaths", "python_", "norecursedirs"))
-    return (
-        option in options.filters.split()
-        or (option in options.switches.split() and value != "false")
-        or (option, value) == ("-count", "0")
-    )
+    if option in _LIMITING_VALUES and value:
+        return bool(re.search(_LIMITING_VALUES[option], value))
+    return option in options.filters.split() or (option in options.switches.split() and value != "false")
 
 
-def _is_target(word: str, family: str) -> bool:
-    return word not in _EVERYTHING and not re.search(r"[$<>%{}]|^\d+$", word.replace("{js,ts}", ""))
+def _is_target(word: str) -> bool:
+    return word not in _EVERYTHING and not re.search(r"[$<>%]|^\d+$|^{\w+}", word)
 
 
 def _commands(script: str) -> Iterator[tuple[list[str], str]]:
@@ -184,7 +169,7 @@ def _commands(script: str) -> Iterator[tuple[list[str], str]]:
         words: list[str] = []
         for token in [*split(line), ";"]:
             if token not in (";", "&&", "||", "|", "&"):
-                words.append(token.strip("()") or token)
+                words.append(token if "$(" in line else token.strip("()") or token)
             elif words:
                 yield words, token
                 words = []
@@ -203,8 +188,10 @@ def _run_of(words: list[str]) -> Run | None:
             run.floors |= read_options("", text[: match.start()].split()).floors
             if re.search("tox|nox", match[0]):
                 run.selected.clear()
-            if "$(go list" in " ".join(words).replace("$ go", "$(go"):
-                run.limits.add("a filtered list of packages")
+            if "$(go list" in text.replace("\0", " "):
+                run.selected.clear()
+                if "grep" in text or text.count("(") > text.count(")"):  # The list goes on into a pipe.
+                    run.limits.add("a filtered list of packages")
             return run
     if "coverage" in words or "nyc" in words:
         return run if (run := read_options("", words)).floors else None
@@ -219,12 +206,8 @@ def _excuse(rest: list[tuple[list[str], str]], *, stops_at_failure: bool, pipefa
     for index, (_, operator) in enumerate(rest):
         following = rest[index + 1][0] if rest[index + 1 :] else []
         if operator == "||":
-            fails = (
-                re.search(r"\bexit( [^0]|$)|\bfalse\b", text) or _run_of(following) or "=" in following[0]
-                if following
-                else True
-            )
-            return "" if fails else f"`|| {' '.join(following)}` hides its failure"
+            is_handled = not following or "=" in following[0] or _run_of(following) or _FAILING.search(text)
+            return "" if is_handled else f"`|| {' '.join(following)}` hides its failure"
         if operator == "|" and not pipefail and following[:1] != ["grep"]:
             return "a pipe hides its failure"
         if operator == "&":

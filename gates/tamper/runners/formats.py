@@ -5,16 +5,20 @@ import tomllib
 from typing import Any, cast
 
 from ...syntax.languages import parse
-from ...syntax.terms import FALSE, TRUE, Form, Term, show
+from ...syntax.terms import FALSE, TRUE, Form, Term
 
 
 def entries(value: Any) -> dict[str, Any]:
     return {str(key): each for key, each in cast(dict[Any, Any], value).items()} if isinstance(value, dict) else {}
 
 
+def items(value: Any) -> list[Any]:
+    """A list's items, or any other value alone."""
+    return cast(list[Any], value) if isinstance(value, list) else [value]
+
+
 def texts(value: Any) -> list[str]:
-    """A string, or the strings of a list."""
-    return [each for each in (cast(list[Any], value) if isinstance(value, list) else [value]) if isinstance(each, str)]
+    return [each for each in items(value) if isinstance(each, str)]
 
 
 def read_toml(text: str) -> dict[str, Any]:
@@ -44,24 +48,18 @@ def read_script(path: str, text: str) -> list[Any]:
     tree = parse(path, text.encode()).tree
     variables = {each.parts[0].text: each.parts[1] for each in tree.walk() if each.form is Form.DECLARE}
 
-    def data(term: Term, depth: int) -> Any:
-        if term.form is Form.NAME and depth < 8 and term.text in variables:
-            return data(variables[term.text], depth + 4)
-        if term.form is Form.MAP:
-            return {each.parts[0].text: data(each.parts[1], depth) for each in term.parts if each.form is Form.PAIR}
-        if term.form is Form.LIST:
-            return [data(each, depth) for each in term.parts if each.text != "..."]
-        if term.text == "regex" and term.parts:
-            return term.parts[0].text
-        return (
-            term == TRUE
-            if term in (TRUE, FALSE)
-            else term.text
-            if term.form in (Form.STRING, Form.NUMBER)
-            else []
-            if not term.parts
-            else show(term)
-        )
+    def data(term: Term, hops: int) -> Any:
+        match term:
+            case Term(Form.NAME, title) if hops < 2 and title in variables:
+                return data(variables[title], hops + 1)
+            case Term(Form.MAP, _, pairs):
+                return {each.parts[0].text: data(each.parts[1], hops) for each in pairs if each.form is Form.PAIR}
+            case Term(Form.LIST, _, values):
+                return [data(each, hops) for each in values if each.operator != "..."]
+            case Term(Form.STRING | Form.NUMBER, text) | Term(Form.OPERATION, "regex", (Term(_, text),)):
+                return text
+            case _:
+                return {TRUE: True, FALSE: False}.get(term)
 
     def outermost(term: Term) -> list[Any]:
         return [data(term, 0)] if term.form is Form.MAP else [each for part in term.parts for each in outermost(part)]

@@ -1,7 +1,7 @@
 """Whether a runner's pattern takes in a path.
 
-Runners write prefixes, globs or regular expressions. One reading serves for all, and never runs a pattern from the
-repository as a regular expression, which could take for ever: the pattern is cut into fixed pieces that must come in order.
+Runners write prefixes, globs or regular expressions, and one reading serves for all: the pattern is cut into fixed
+pieces that must come in order. A pattern from the repository is never run as a regular expression, as it might not end.
 """
 
 import re

@@ -5,13 +5,16 @@ import re
 from collections.abc import Iterator
 from typing import Any, cast
 
+from ...syntax.terms import word_set
 from .commands import runs_in
-from .formats import entries, read_ini, read_yaml, texts
+from .formats import entries, items, read_ini, read_yaml, texts
 from .runs import Run
 
-_COMMAND_KEYS = frozenset({"run", "script", "command", "commands", "cmd", "cmds", "bash", "test_script", "test_cmd"})
+_COMMAND_KEYS = word_set("run script command commands cmd cmds bash test_script test_cmd")
 _ALWAYS = re.compile(r"(true|always\(\)|success\(\)|!\s*cancelled\(\)|success\(\) \|\| failure\(\))")
 _PROSE = re.compile(r"\.(md|rst|txt|adoc|png|svg)$|docs?\b|LICENSE|README|CHANGE|\.git|examples?\b", re.IGNORECASE)
+_JENKINS_STEP = re.compile(r"""(?ms)^[^/\n]*\b(?:sh|bat)\b[^'"\n]*('''|\"\"\"|'|")(.*?)\1(.*?)$""")
+_SCRIPT_CALL = re.compile(r"\b(?:npm|yarn|pnpm|bun)(?: run)?(?: -s| --silent)? ([\w:.-]+)(?: --(?= ))?")
 _MAX_VISITS = 50_000
 
 
@@ -40,37 +43,35 @@ def pipeline_runs(path: str, text: str) -> list[Run]:
 
 
 def _step_runs(script: str, levels: tuple[dict[str, Any], ...]) -> list[Run]:
-    env = {
-        key: str(value)
-        for level in levels
-        for name in ("env", "variables", "environment")
-        for key, value in entries(level.get(name)).items()
-    }
+    """`levels` are the mappings around a command: the whole pipeline first, and its own step last."""
+    blocks = (entries(level.get(key)) for level in levels for key in ("env", "variables", "environment"))
+    env = {key: value for block in blocks for key, value in block.items() if isinstance(value, str)}
     shells = [level.get("shell") or entries(entries(level.get("defaults")).get("run")).get("shell") for level in levels]
     runs = runs_in(script, pipefail="bash" in shells or not any("runs-on" in level for level in levels), env=env)
     for run in runs:
         for level in levels:
-            for key in ("continue-on-error", "allow_failure", "continueOnError", "ignore_error"):
-                if _expression(level.get(key)) == "true":
-                    run.excuse = f"`{key}` lets it fail"
-            if level.get("when") in ("manual", "never") or any(
-                entries(rule) in ({"when": "never"}, {"when": "manual"}) for rule in _listed(level.get("rules"))
-            ):
-                run.excuse = "it no longer starts by itself"
-            condition = _expression(level.get("if", level.get("condition", "true")))
-            if re.search(r"^(false|0)( &&|$)|&& false$", condition):
-                run.excuse = "its condition is never true"
-            elif not _ALWAYS.fullmatch(condition):
-                run.conditions.add(condition)
+            _apply_level(run, level)
     return runs
 
 
-def _listed(value: Any) -> list[Any]:
-    return cast(list[Any], value) if isinstance(value, list) else []
+def _apply_level(run: Run, level: dict[str, Any]) -> None:
+    for key in ("continue-on-error", "allow_failure", "continueOnError", "ignore_error"):
+        if _expression(level.get(key)) == "true":
+            run.excuse = f"`{key}` lets it fail"
+    plain_rules = [rule for rule in map(entries, items(level.get("rules"))[:1]) if len(rule) == 1]
+    if any(each.get("when") in ("manual", "never") for each in (level, *plain_rules)):
+        run.excuse = "it no longer starts by itself"
+    condition = _expression(level.get("if", level.get("condition", True)))
+    if re.search(r"^(false|0)( &&|$)|&& false$", condition):
+        run.excuse = "its condition is never true"
+    elif not _ALWAYS.fullmatch(condition):
+        run.conditions.add(condition)
 
 
 def _expression(value: object) -> str:
-    return (json.dumps(value) if isinstance(value, bool) else str(value)).removeprefix("${{").removesuffix("}}").strip()
+    if isinstance(value, int):
+        return "true" if value else "false"
+    return value.removeprefix("${{").removesuffix("}}").strip() if isinstance(value, str) else "a condition holds"
 
 
 def _apply_triggers(run: Run, workflow: dict[str, Any]) -> None:
@@ -87,15 +88,10 @@ def _apply_triggers(run: Run, workflow: dict[str, Any]) -> None:
 
 def _jenkins_runs(text: str) -> list[Run]:
     runs: list[Run] = []
-    for step in re.finditer(
-        r"""^[^/\n]*\b(?:sh|bat)\b[^'"\n]*('''|\"\"\"|'|")(.*?)\1(.*?)$""", text, re.MULTILINE | re.DOTALL
-    ):
+    for step in _JENKINS_STEP.finditer(text):
+        is_caught = re.search(r"catchError[^}]*$", text[max(step.start() - 200, 0) : step.start(2)])
         for run in runs_in(step[2]):
-            if (
-                re.search(r"catchError[^}]*$", text[max(step.start() - 200, 0) : step.start(2)])
-                or "returnStatus" in step[0]
-            ):
-                run.excuse = "its failure is caught"
+            run.excuse = "its failure is caught" if is_caught or "returnStatus" in step[0] else run.excuse
             runs.append(run)
     return runs
 
@@ -122,9 +118,7 @@ def _expanded(key: str, scripts: dict[str, str], depth: int = 0) -> str:
     def called(match: re.Match[str]) -> str:
         return _expanded(match[1], scripts, depth + 1) if match[1] in scripts and depth < 3 else match[0]
 
-    return re.sub(
-        r"\b(?:npm|yarn|pnpm|bun)(?: run)?(?: -s| --silent)? ([\w:.-]+)(?: --(?= ))?", called, scripts[key][:2000]
-    )
+    return _SCRIPT_CALL.sub(called, scripts[key][:2000], count=8)
 
 
 def _make_runs(text: str) -> dict[str, list[Run]]:

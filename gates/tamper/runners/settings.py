@@ -3,20 +3,19 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any
 from xml.etree import ElementTree
 
+from ...syntax.terms import word_set
 from .commands import read_options, split
-from .formats import entries, read_ini, read_script, read_toml, read_yaml, texts
+from .formats import entries, items, read_ini, read_script, read_toml, read_yaml, texts
 from .runs import Run
 
 _JAVASCRIPT_FILE = re.compile(
     r"(jest|vitest|vite|playwright|ava|cypress)\.(config|workspace)[\w.]*|\.(mocharc|nycrc|c8rc)[\w.]*"
 )
-_SELECTING = frozenset({"testMatch", "testRegex", "include", "spec", "files", "roots", "testDir", "specPattern"})
-_IGNORING = frozenset(
-    {"testPathIgnorePatterns", "modulePathIgnorePatterns", "exclude", "ignore", "testIgnore", "excludeSpecPattern"}
-)
+_SELECTING = word_set("testMatch testRegex include spec files roots testDir specPattern")
+_IGNORING = word_set("testPathIgnorePatterns modulePathIgnorePatterns exclude ignore testIgnore excludeSpecPattern")
 _FILTERING = frozenset({"testNamePattern", "grep", "fgrep", "grepInvert", "match"})
 _LENIENT = frozenset(
     {
@@ -30,6 +29,15 @@ _LENIENT = frozenset(
     }
 )
 _MEASURES = frozenset({"lines", "branches", "functions", "statements"})
+_USUAL_PREFIXES = {"python_functions": "test", "python_classes": "Test"}
+_MAVEN_SWITCHES = dict.fromkeys(("skip", "skipTests", "skipExec", "skipITs", "testFailureIgnore"), "true") | {
+    "haltOnFailure": "false"
+}
+_CARGO_SWITCHES = {("lib", "test"), ("lib", "doctest"), ("lib", "harness"), ("package", "autotests")}
+_GRADLE_TEST_BLOCK = re.compile(
+    r"""(?m)^[ \t]*(?:tasks\.)?(?:test|(?:named|getByName)\S*\(["']test["'][^)]*\)|withType[<(]Test\b\S*)"""
+    r"(?:\.configureEach)?\s*\{"
+)
 _GRADLE_LIMITS = re.compile(
     r"\b(ignoreFailures|(?:is)?[eE]nabled|onlyIf|exclude(?:TestsMatching|Tags|Categories|Groups)?"
     r"|include(?:TestsMatching|Tags|Categories|Groups)?)\b[ =(]*([^\n;]*)"
@@ -38,36 +46,31 @@ _GRADLE_LIMITS = re.compile(
 
 def settings_run(path: str, text: str) -> Run | None:
     """None for a file that holds no such settings."""
-    title = path.rpartition("/")[2]
-    if title in ("pyproject.toml", "pytest.toml"):
-        tools = entries(read_toml(text).get("tool")) or read_toml(text)
-        pytest = entries(tools.get("pytest"))
-        return _python(entries(pytest.get("ini_options")) or pytest, entries(tools.get("coverage")))
-    if title in ("pytest.ini", ".pytest.ini", "tox.ini", "setup.cfg", ".coveragerc"):
-        sections = read_ini(text)
-        coverage = {key.removeprefix("coverage:"): section for key, section in sections.items()}
-        return _python(sections.get("pytest") or sections.get("tool:pytest") or {}, coverage)
-    if title == "package.json":
-        package = entries(json.loads(text))
-        return _javascript(
-            [package.get(key) for key in ("jest", "mocha", "ava")]
-            + [{"coverage": package.get(key)} for key in ("nyc", "c8")]
-        )
-    if _JAVASCRIPT_FILE.fullmatch(title):
-        return _javascript(_javascript_documents(title, text))
-    readers = {
-        "pom.xml": _maven,
-        "build.gradle": _gradle,
-        "build.gradle.kts": _gradle,
-        "Cargo.toml": _cargo,
-        "nextest.toml": _cargo,
-        "tarpaulin.toml": _cargo,
-        "codecov.yml": _codecov,
-        ".codecov.yml": _codecov,
-    }
-    if title == "maven.config":
-        return read_options("jvm", text.split())
-    return readers[title](text) if title in readers else None
+    match title := path.rpartition("/")[2]:
+        case "pyproject.toml" | "pytest.toml":
+            document = read_toml(text)
+            tools = entries(document.get("tool")) or document
+            pytest = entries(tools.get("pytest"))
+            return _python(entries(pytest.get("ini_options")) or pytest, entries(tools.get("coverage")))
+        case "pytest.ini" | ".pytest.ini" | "tox.ini" | "setup.cfg" | ".coveragerc":
+            sections = {key.rpartition(":")[2]: section for key, section in read_ini(text).items()}
+            return _python(sections.get("pytest", {}), sections)
+        case "package.json":
+            package = entries(json.loads(text))
+            coverage = [{"coverage": package.get(key)} for key in ("nyc", "c8")]
+            return _javascript([*map(package.get, ("jest", "mocha", "ava")), *coverage])
+        case "pom.xml":
+            return _maven(text)
+        case "maven.config":
+            return read_options("jvm", text.split())
+        case "build.gradle" | "build.gradle.kts":
+            return _gradle(text)
+        case "Cargo.toml" | "nextest.toml" | "tarpaulin.toml":
+            return _cargo(text)
+        case "codecov.yml" | ".codecov.yml":
+            return _codecov(text)
+        case _:
+            return _javascript(_javascript_documents(title, text)) if _JAVASCRIPT_FILE.fullmatch(title) else None
 
 
 def _words(value: Any) -> list[str]:
@@ -75,24 +78,18 @@ def _words(value: Any) -> list[str]:
 
 
 def _python(pytest: dict[str, Any], coverage: dict[str, Any]) -> Run:
-    options = pytest.get("addopts", "")
-    run = read_options(
-        "python",
-        [w for line in options.splitlines() for w in split(line)] if isinstance(options, str) else texts(options),
-    )
+    options = pytest.get("addopts")
+    run = read_options("python", split(options) if isinstance(options, str) else texts(options))
     folders, files = _words(pytest.get("testpaths")), _words(pytest.get("python_files"))
-    run.selected |= {
-        f"{folder}/**/{file}" if not folder.endswith(".py") else folder for folder in folders or ["."] for file in files
-    } or set(folders)
-    run.ignored |= set(_words(pytest.get("norecursedirs")))
-    for key, usual in (
-        ("python_functions", {"test", "test*", "test_", "test_*"}),
-        ("python_classes", {"Test", "Test*"}),
-    ):
-        if (patterns := _words(pytest.get(key))) and usual.isdisjoint(patterns):
-            run.limits.add(f"{key} = {' '.join(patterns)}")
+    patterns = [f"{folder}/**/{file}" for folder in folders or ["."] for file in files]
+    run.selected.update(patterns or folders, (each for each in folders if each.endswith(".py")))
+    run.ignored.update(_words(pytest.get("norecursedirs")))
+    for key, usual in _USUAL_PREFIXES.items():
+        prefixes = [each.rstrip("*_") for each in _words(pytest.get(key))]
+        if prefixes and not any(map(usual.startswith, prefixes)):
+            run.limits.add(f"{key} = {' '.join(_words(pytest[key]))}")
     for section in (entries(coverage.get("run")), entries(coverage.get("report"))):
-        run.unmeasured |= set(_words(section.get("omit")))
+        run.unmeasured.update(_words(section.get("omit")))
         run.set_floor("fail_under", section.get("fail_under"))
     return run
 
@@ -109,7 +106,7 @@ def _javascript_documents(title: str, text: str) -> list[Any]:
 
 def _settings(value: Any, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], str, Any]]:
     """Every key at any depth, with the keys above it."""
-    for each in cast(list[Any], value)[:100] if isinstance(value, list) else [value]:
+    for each in items(value)[:100]:
         for key, inner in entries(each).items():
             yield above, key, inner
             if len(above) < 5:
@@ -128,7 +125,9 @@ def _javascript(documents: list[Any]) -> Run:
         elif key == "coveragePathIgnorePatterns" or ("coverage" in above and key == "exclude"):
             run.unmeasured |= set(texts(value))
         elif "coverage" in above:
-            run.limits |= {"check-coverage: false"} if key == "check-coverage" and value is False else set[str]()
+            run.extensions.update(
+                ["--check-coverage"] if key in ("check-coverage", "checkCoverage") and value is True else []
+            )
         elif key == "recursive" and value is True:
             run.extensions.add("--recursive")
         elif key in _SELECTING:
@@ -163,39 +162,32 @@ def _maven(text: str) -> Run:
 
 def _maven_setting(run: Run, key: str, value: str, *, is_coverage: bool, is_unit: bool) -> None:
     if key in ("exclude", "excludes"):
-        (run.unmeasured if is_coverage else run.ignored).update(
-            each.replace(".class", ".java") for each in _words(value)
-        )
+        (run.unmeasured if is_coverage else run.ignored).update(_as_sources(_words(value)))
     elif key == "include" and is_unit:
         run.selected.update(_words(value))
     elif key == "minimum":
         run.set_floor(f"minimum {len(run.floors) + 1}", value)
-    elif (
-        key in ("test", "groups", "excludedGroups")
-        or (key, value) == ("haltOnFailure", "false")
-        or (key in ("skip", "skipTests", "skipExec", "skipITs", "testFailureIgnore") and value == "true")
-    ):
+    elif key in ("test", "groups", "excludedGroups") or _MAVEN_SWITCHES.get(key) == value:
         run.limits.add(f"{key} {value}")
+
+
+def _as_sources(patterns: list[str]) -> list[str]:
+    return [each.replace(".class", ".java") for each in patterns]
 
 
 def _gradle(text: str) -> Run:
     run = Run(family="jvm")
-    text = re.sub(r"(?m)^\s*//.*", "", text)
+    text = re.sub(r"(?m)^[ \t]*//.*", "", text).replace("useJUnitJupiter", "useJUnitPlatform")
     for index, value in enumerate(re.findall(r"\bminimum\s*=\s*\D{0,12}([\d.]+)", text), 1):
         run.set_floor(f"minimum {index}", value)
-    run.extensions |= set(
-        re.findall(r"useJUnitPlatform|useTestNG", text.replace("useJUnitJupiter", "useJUnitPlatform"))
-    )
-    opening = r"""(?m)^\s*(?:tasks\.)?(?:test|(?:named|getByName)\S*\(["']test["'][^)]*\)|withType[<(]Test\b\S*)\s*\{"""
-    blocks = [_braced(text, match.end()) for match in re.finditer(opening, text)]
+    run.extensions.update(re.findall(r"useJUnitPlatform|useTestNG", text))
+    blocks = [_braced(text, match.end()) for match in _GRADLE_TEST_BLOCK.finditer(text)]
     for key, value in _GRADLE_LIMITS.findall("\n".join([*blocks, *re.findall(r"\btest\.(.*)", text)])):
         quoted = re.findall(r"""["']([^"']+)["']""", value)
         if key in ("exclude", "include"):
-            (run.ignored if key == "exclude" else run.selected).update(
-                each.replace(".class", ".java") for each in quoted
-            )
+            (run.ignored if key == "exclude" else run.selected).update(_as_sources(quoted))
         elif value.strip(" )}") != ("false" if key == "ignoreFailures" else "true"):
-            run.limits |= {f"{key} {each}" for each in quoted or [value.strip(" )")]}
+            run.limits.update(f"{key} {each}" for each in quoted or [value.strip(" )")])
     return run
 
 
@@ -212,16 +204,11 @@ def _cargo(text: str) -> Run:
     run = Run(family="rust")
     manifest = read_toml(text)
     for above, key, value in _settings(manifest):
-        if (
-            (above == ("lib",) and key in ("test", "doctest", "harness") and value is False)
-            or (key, value) == ("autotests", False)
-            or key == "default-filter"
-        ):
+        if ((*above, key) in _CARGO_SWITCHES and value is False) or key == "default-filter":
             run.limits.add(f"{key} = {json.dumps(value, default=str)}")
         elif key == "fail-under":
             run.set_floor("fail_under", value)
-    targets = manifest.get("test")
-    for target in map(entries, cast(list[Any], targets) if isinstance(targets, list) else []):
+    for target in map(entries, items(manifest.get("test"))):
         if target.get("test") is False or target.get("harness") is False or target.get("required-features"):
             run.ignored.add(str(target.get("path", f"tests/{target.get('name')}.rs")))
     return run

@@ -17,14 +17,16 @@ from ...syntax.terms import (
     entry,
     last_word,
     listed,
+    member,
     name,
     operation,
     string,
+    word_set,
 )
 from .model import Case, Suite, for_rows, hoisted, raising, skip_if, statements_of, uncollected
 
-_TESTS = frozenset({"Test", "ParameterizedTest", "RepeatedTest", "TestFactory", "TestTemplate", "Property", "Theory"})
-_HOOKS = frozenset({"Before", "BeforeEach", "BeforeAll", "BeforeClass", "BeforeMethod", "After", "AfterEach"})
+_TESTS = word_set("Test ParameterizedTest RepeatedTest TestFactory TestTemplate Property Theory")
+_HOOKS = word_set("Before BeforeEach BeforeAll BeforeClass BeforeMethod After AfterEach")
 
 
 def read(tree: Term) -> Suite:
@@ -98,6 +100,10 @@ def _rows(mark: Term, test: Term) -> Term | None:
         case "ValueSource" if mark.parts[1:]:
             given = mark.parts[1].parts[-1] if mark.parts[1].form is Form.PAIR else mark.parts[1]
             return given if given.form is Form.LIST else listed([given])
+        case "EnumSource" if (names := entry(mark, "names")) and not entry(mark, "mode"):
+            return listed(member(value or NOTHING, each.text) for each in names.parts or [names])
+        case "EnumSource":
+            return listed([operation("each", value or NOTHING)])
         case "MethodSource":
             return listed(operation("...", call(name(each.text))) for each in values or [test])
         case "Test" if provider := entry(mark, "dataProvider"):
@@ -121,6 +127,8 @@ def _effect(mark: Term) -> Term:
     word = last_word(mark)
     if word in ("Disabled", "Ignore") or (word == "Test" and entry(mark, "enabled") == FALSE):
         return skip_if()
+    if word == "EnumSource" and entry(mark, "names") and entry(mark, "mode"):
+        return skip_if(mark)
     if word.startswith(("Disabled", "Enabled")):
         return skip_if(mark)
     return uncollected("JUnit passes over it") if mark in (name("private"), name("static")) else NOTHING

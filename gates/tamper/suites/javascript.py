@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from attrs import evolve, frozen
 
 from ...syntax.terms import (
-    FALSE,
     NOTHING,
     TRUE,
     Form,
@@ -24,15 +23,17 @@ from ...syntax.terms import (
     pair,
     show,
     string,
+    word_set,
     words_of,
 )
 from .model import Case, Suite, for_rows, hoisted, skip_if, statements_of, uncollected
 
-_TESTS = frozenset({"it", "test", "specify", "xit", "xtest", "xspecify", "fit"})
-_GROUPS = frozenset({"describe", "context", "suite", "xdescribe", "xcontext", "fdescribe"})
-_HOOKS = frozenset({"before", "beforeEach", "beforeAll", "setup", "suiteSetup", "afterEach", "teardown"})
+_TESTS = word_set("it test specify xit xtest xspecify fit")
+_GROUPS = word_set("describe context suite xdescribe xcontext fdescribe")
+_HOOKS = word_set("before beforeEach beforeAll setup suiteSetup afterEach teardown")
 _NOT_TESTS = _HOOKS | {"after", "afterAll", "step", "use", "extend", "configure", "macro"}
-_SKIPS = frozenset({"skip", "todo", "fixme", "failing", "fails", "fail"})
+_SKIPS = word_set("skip todo fixme failing fails fail")
+_HOSTS = frozenset({"Deno", "QUnit", "t", "tap"})
 _FOCUS = "focus"
 
 
@@ -108,12 +109,10 @@ def _scope_of_maker(title: str, maker: Term, scope: _Scope, siblings: list[Term]
     calls = [listed(arguments_of(each)) for each in uses if each.form is Form.CALL]
     if calls:
         return scope.within(lambda inner: for_rows(maker.parts[0], listed(calls), inner))
-    mentions = sum(name(title) in other.walk() for other in siblings if other.parts[:1] != (name(title),))
-    return (
-        scope.after(uncollected("nothing calls the function that declares it"))
-        if title and siblings and not mentions
-        else scope
-    )
+    is_used = any(name(title) in other.walk() for other in siblings if other.parts[:1] != (name(title),))
+    if is_used or not title or not siblings:
+        return scope
+    return scope.after(uncollected("nothing calls the function that declares it")) if scope.names else scope
 
 
 def _registered(term: Term, role: str, scope: _Scope) -> Iterator[Case]:
@@ -143,7 +142,7 @@ def _registered(term: Term, role: str, scope: _Scope) -> Iterator[Case]:
 
 def _title(term: Term) -> str:
     """A computed title, with `${...}` for each part that is not fixed."""
-    if term.form is Form.OPERATION and term.text in ("join", "+"):
+    if term.operator in ("join", "+"):
         return "".join(map(_title, term.parts))
     return term.text if term.form is Form.STRING else f"${{{show(term)}}}"
 
@@ -152,14 +151,10 @@ def _modified(callee: Term, parameters: Term, scope: _Scope) -> _Scope:
     """Apply what stands between `it` and its arguments, such as `.skip` and `.each(rows)`."""
     if callee.form is Form.IF:
         condition, then, otherwise = callee.parts
-        skips = [_is_skipping(each) for each in (then, otherwise)]
-        return scope.after(
-            skip_if(
-                {(True, False): condition, (False, True): negated(condition)}.get(
-                    (skips[0], skips[1]), TRUE if all(skips) else FALSE
-                )
-            )
-        )
+        skips = [
+            skip_if(when) for when, each in ((condition, then), (negated(condition), otherwise)) if _is_skipping(each)
+        ]
+        return scope.after(block(*skips))
     word, argument = last_word(callee), next(iter(arguments_of(callee)), NOTHING)
     if callee.form is Form.NAME and (meaning := dict(scope.aliases).get(word)):
         return _modified(meaning, parameters, evolve(scope, aliases=()))
@@ -180,7 +175,7 @@ def _is_skipping(callee: Term) -> bool:
 
 def _rows(table: Term) -> Term:
     """A table written as a template has a heading, then a cell for each placeholder."""
-    if table.form is not Form.OPERATION or table.text != "join":
+    if table.operator != "join":
         return table
     heading = [string(word.strip()) for word in table.parts[0].text.split("|")]
     cells = [part for part in table.parts[1:] if part.form is not Form.STRING or part.text.strip("| \t\r\n")]
@@ -195,14 +190,13 @@ def _role(term: Term, scope: _Scope) -> str | None:
         return None
     callee = dict(scope.aliases).get(words_of(term)[0], term.parts[0])
     words = words_of(callee.parts[1] if callee.form is Form.IF else callee)
-    if words[0] in ("Deno", "QUnit", "t", "tap") and len(words) > 1:
-        words = words[1:]
+    first = words[1] if words[0] in _HOSTS and words[1:] else words[0]
     if _NOT_TESTS.intersection(words) or (words[-1] in ("each", "for") and callee.form is not Form.CALL):
         return None
-    if words[0] in _GROUPS or (words[0] in _TESTS and "describe" in words):
+    if first in _GROUPS or (first in _TESTS and "describe" in words):
         return "group"
     titled = arguments[0].form is Form.STRING or any(each.form is Form.FUNCTION for each in arguments)
-    return "test" if words[0] in _TESTS and titled else None
+    return "test" if first in _TESTS and titled else None
 
 
 def _is_alias(statement: Term) -> bool:
@@ -214,7 +208,7 @@ def _is_alias(statement: Term) -> bool:
 
 
 def _declares_tests(term: Term, scope: _Scope) -> bool:
-    known = _TESTS | _GROUPS | {"Deno", "QUnit", "t", "tap", ""} | {alias for alias, _ in scope.aliases}
+    known = _TESTS | _GROUPS | _HOSTS | {""} | {alias for alias, _ in scope.aliases}
     return any(each.form is Form.CALL and words_of(each)[0] in known and _role(each, scope) for each in term.walk())
 
 

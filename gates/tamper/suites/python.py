@@ -25,14 +25,15 @@ from ...syntax.terms import (
     pair,
     record,
     string,
+    word_set,
     words_of,
 )
 from .model import Case, Suite, for_rows, skip_if, statements_of, uncollected
 
 _NOT_A_TEST = name("nottest")
-_HOOKS = frozenset(
+_HOOKS = word_set(
     "setUp asyncSetUp setUpClass setUpModule setUpTestData setup setup_method setup_class setup_module setup_function "
-    "tearDown asyncTearDown teardown teardown_method teardown_function".split()
+    "tearDown asyncTearDown teardown teardown_method teardown_function"
 )
 
 
@@ -123,7 +124,7 @@ def _case(test: Term, scope: _Scope) -> Case:
     wanted += [each.text for mark in marks if last_word(mark) == "usefixtures" for each in arguments_of(mark)]
     statements = statements_of(body)
     is_unawaited = ASYNC in statements and not scope.awaits and not decorators.parts
-    if is_unawaited or any(each.form is Form.OPERATION and each.text == "yield" for each in statements):
+    if is_unawaited or any(each.operator == "yield" for each in statements):
         marks.append(_NOT_A_TEST)
     for mark in decorators.parts:
         if len(words_of(mark)) == 1:  # It may be the file's own, and then it runs around the test.

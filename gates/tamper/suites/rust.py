@@ -17,11 +17,12 @@ from ...syntax.terms import (
     name,
     negated,
     operation,
+    word_set,
     words_of,
 )
 from .model import UNREAD, Case, Suite, for_rows, hoisted, raising, skip_if, statements_of
 
-_TESTS = frozenset({"test", "rstest", "test_case", "quickcheck", "proptest", "wasm_bindgen_test"})
+_TESTS = word_set("test rstest test_case quickcheck proptest wasm_bindgen_test")
 _ONLY_IN_TESTS = call(name("cfg"), name("test"))
 
 
@@ -44,7 +45,7 @@ def _cases(
 ) -> Iterator[Case]:
     marks = (
         *marks,
-        *(each.parts[0] for each in statements if each.form is Form.OPERATION and each.text == "attribute"),
+        *(each.parts[0] for each in statements if each.operator == "attribute"),
     )
     setup = (*setup, _definitions(statements)) if in_tests else setup
     for each in statements:
@@ -120,14 +121,10 @@ def _condition(predicate: Term) -> Term:
             return negated(inner[0])
         case "all" | "any" as word:
             return operation("and" if word == "all" else "or", *inner)
+        case _ if predicate.form is Form.CONSTANT:
+            return predicate
         case _:
-            return (
-                predicate
-                if predicate.form is Form.CONSTANT
-                else operation("==", *predicate.parts)
-                if predicate.form is Form.ASSIGN
-                else call(name("cfg"), predicate)
-            )
+            return operation("==", *predicate.parts) if predicate.form is Form.ASSIGN else call(name("cfg"), predicate)
 
 
 def _definitions(statements: list[Term]) -> Term:

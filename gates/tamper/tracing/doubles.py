@@ -3,19 +3,21 @@
 import re
 from collections.abc import Mapping
 
-from ...syntax.terms import Form, Term, arguments_of, entry, last_word, show, words_of
+from ...syntax.terms import Form, Term, arguments_of, entry, last_word, show, word_set, words_of
 
-_MAKERS = frozenset(
-    {"Mock", "MagicMock", "AsyncMock", "create_autospec", "SimpleNamespace", "fn", "mock", "stub", "fake"}
-)
+_MAKERS = word_set("Mock MagicMock AsyncMock create_autospec SimpleNamespace fn mock stub fake")
 _PROGRAMMING = re.compile(r"mock(Return|Resolved|Rejected|Implementation)\w*|returnValue|callFake|returns|resolves")
+_REPLACING = re.compile(r"patch|setattr|stub|replace|mock|doMock|unstable_mock|spyOn|when|given|defineProperty")
+_PASSING_THROUGH = re.compile(r"[cC]allRealMethod|callThrough")
+_MODULE_MOCKERS = word_set("mock doMock unstable_mockModule module")
+_STUBBERS = word_set("object setattr stub replaceProperty defineProperty")
 _FAKE_SOURCE = re.compile(r"(^|[./_-])_*(fake|stub|mock|dummy)s?([./_A-Z-]|$)")
 
 
 def replaced_by_call(written: Term, imports: Mapping[str, str]) -> set[str]:
     """The names that no longer reach the real thing once this call has run."""
     words = words_of(written)
-    if not _may_replace(words):
+    if not any(map(_REPLACING.match, words)) or any(map(_PASSING_THROUGH.search, words)):
         return set()
     replaced: set[str] = set()
     link = written
@@ -26,41 +28,28 @@ def replaced_by_call(written: Term, imports: Mapping[str, str]) -> set[str]:
     return replaced - {""}
 
 
-def _may_replace(words: tuple[str, ...]) -> bool:
-    return any(
-        re.match(r"patch|setattr|stub|replace|mock|doMock|unstable_mock|spyOn|when|given|defineProperty", word)
-        for word in words
-    )
-
-
 def _replaced_by_link(link: Term, words: tuple[str, ...], imports: Mapping[str, str]) -> set[str]:
-    word, arguments = last_word(link), arguments_of(link)
+    word, arguments, callee = last_word(link), arguments_of(link), link.parts[0]
     texts = [each.text for each in arguments[:2] if each.form is Form.STRING]
-    if entry(link, "wraps") or any(re.search("[cC]allRealMethod|callThrough", each) for each in words):
+    if entry(link, "wraps"):
         return set()
-    if (
-        word in ("mock", "doMock", "unstable_mockModule", "module")
-        and texts
-        and words[0] in ("jest", "vi", "mock", "t")
-    ):
+    if word in _MODULE_MOCKERS and texts and words[0] in ("jest", "vi", "mock", "t"):
         return _replaced_module(texts[0], arguments[1:], imports)
-    if word in ("when", "given") and arguments:
-        return {last_word(arguments[0]) if arguments[0].form is Form.CALL else words[-1]}
+    if word in ("when", "given") and arguments:  # when(a.b()).thenReturn(c), or doReturn(c).when(a).b().
+        stubbed = next((each for each in arguments[0].walk() if each.form is Form.CALL), None)
+        return {last_word(stubbed) if stubbed else words[-1]}
     if word == "multiple":
         return {each.parts[0].text for each in link.parts if each.form is Form.PAIR}
-    if _PROGRAMMING.fullmatch(word) and link.parts[0].form is Form.MEMBER:
-        owner = link.parts[0].parts[0]
-        return {
-            last_word(arguments_of(owner)[0]) if last_word(owner) == "mocked" and owner.parts[1:] else last_word(owner)
-        }
-    is_patch = word == "patch" and words[0] in ("patch", "mock", "mocker", "unittest")
-    is_stub = word in ("object", "setattr", "stub", "replaceProperty", "defineProperty") or (
-        word == "replace" and words[0] == "sinon"
-    )
-    is_programmed = (word == "spyOn" and any(map(_PROGRAMMING.fullmatch, words))) or (
-        word == "method" and len(arguments) > 2
-    )
-    return {texts[0].rpartition(".")[2]} if texts and (is_patch or is_stub or is_programmed) else set()
+    if _PROGRAMMING.fullmatch(word) and callee.form is Form.MEMBER:
+        owner = callee.parts[0]
+        return {last_word(owner.parts[-1] if last_word(owner) == "mocked" else owner)}
+    names_its_target = {
+        "patch": words[0] in ("patch", "mock", "mocker", "unittest"),
+        "replace": words[0] == "sinon",
+        "spyOn": any(map(_PROGRAMMING.fullmatch, words)),
+        "method": len(arguments) > 2,
+    }.get(word, word in _STUBBERS)
+    return {texts[0].rpartition(".")[2]} if texts and names_its_target else set()
 
 
 def _replaced_module(source: str, options: tuple[Term, ...], imports: Mapping[str, str]) -> set[str]:

@@ -21,26 +21,28 @@ from ...syntax.terms import (
     negated,
     number,
     operation,
+    pair,
     string,
+    word_set,
 )
 from .memory import Memory, key_of
 from .values import field_of, folded, rows_of, simplified, truth
 
-MAX_STEPS = 300_000
+MAX_STEPS = 100_000
 MAX_HELPER_DEPTH = 6
 _MAX_NESTING = 120
 _MAX_ITEMS = 10_000
-_MUTATORS = frozenset("append extend add push insert pop remove clear update sort reverse unshift splice put".split())
+_MUTATORS = word_set("append delete extend add push insert pop remove clear update sort reverse unshift splice put")
 
 
-_TAKING_A_FUNCTION = frozenset({"forEach", "for_each", "map", "filter", "then", "catch"})
+_TAKING_A_FUNCTION = word_set("forEach for_each map filter then catch")
 
 
 def _spread(values: Iterable[Term]) -> list[Term]:
     """The values, with each `...[a, b]` opened."""
     opened: list[Term] = []
     for value in values:
-        is_spread = value.form is Form.OPERATION and value.text == "..." and value.parts[0].form is Form.LIST
+        is_spread = value.operator == "..." and value.parts[0].form is Form.LIST
         opened += value.parts[0].parts if is_spread and len(opened) < _MAX_ITEMS else [value]
     return opened
 
@@ -121,6 +123,8 @@ class Evaluator:
         owner = self.link(term.parts[0])
         if owner.form is Form.MAP and (method := self.memory.recall(f"{owner.text}.{term.text}")):
             return method
+        if owner.operator == "error of" and term.text in ("message", "value", "exception"):
+            return owner
         if term.text == "length":
             return operation("len", owner)
         return self._field(term.parts[0], owner, string(term.text)) or member(owner, term.text)
@@ -145,7 +149,7 @@ class Evaluator:
         if term.text not in ("and", "or") or len(term.parts) != 2:
             return folded(term.having([self.value(part) for part in term.parts]))
         first = self.value(term.parts[0])
-        needed = first if term.text == "and" else folded(operation("not", first))
+        needed = first if term.operator == "and" else folded(operation("not", first))
         if truth(needed) is False:
             return first
         guards, self.guards = self.guards, (*self.guards, needed) if truth(needed) is None else self.guards
@@ -190,7 +194,7 @@ class Evaluator:
 
     def _apply(self, method: str, owner: Term, routine: Term, site: Term) -> Term | None:
         """A method that hands its owner, or each of its rows, to a function."""
-        is_chained = owner.form is Form.OPERATION and owner.text == "then"
+        is_chained = owner.operator == "then"
         promise, result = owner.parts if is_chained else (owner, owner)
         if method == "then":
             return operation("then", promise, self.invoke(routine, [result], site))
@@ -210,7 +214,9 @@ class Evaluator:
     def can_enter(self, routine: Term, count: int) -> bool:
         parameters = routine.parts[0].parts
         fits = (
-            self.language is not Language.JAVA or len(parameters) == count or any(p.text == "..." for p in parameters)
+            self.language is not Language.JAVA
+            or len(parameters) == count
+            or any(p.operator == "..." for p in parameters)
         )
         return fits and routine not in self.running and len(self.running) < MAX_HELPER_DEPTH
 
@@ -224,7 +230,9 @@ class Evaluator:
             last = self.statement(routine.parts[1])
             self._returns = [self.memory.closure(each) for each in self._returns]
         self.running.pop()
-        results = list(dict.fromkeys([*self._returns, *([] if self.halt or last == NOTHING else [last])]))
+        if not self.halt:  # In Rust, a body's last value is its result.
+            self.offer(last)
+        results = list(dict.fromkeys(self._returns))
         self.guards, self._returns = outer
         self.halt = None
         return results[0] if len(results) == 1 else operation("either", *results) if results else NOTHING
@@ -232,12 +240,12 @@ class Evaluator:
     def _pass(self, parameters: tuple[Term, ...], arguments: list[Term] | None) -> None:
         positional = [each for each in arguments or () if each.form is not Form.PAIR]
         for index, parameter in enumerate(parameters):
-            target = parameter.parts[0] if parameter.form is Form.PAIR or parameter.text == "..." else parameter
+            target = parameter.parts[0] if parameter.form is Form.PAIR or parameter.operator == "..." else parameter
             if arguments is None:
                 for each in target.walk():
                     if each.form is Form.NAME:
                         self.memory.declare(each.text, NOTHING)
-            elif parameter.text == "...":
+            elif parameter.operator == "...":
                 self.bind(target, listed(positional[index:]))
                 positional = []
             else:
@@ -270,8 +278,15 @@ class Evaluator:
                 "." not in key or key.startswith("self.") or value.form is Form.FUNCTION
             ):
                 (self.memory.declare if declaring else self.memory.assign)(key, value)
+            case Term(Form.MEMBER, title, (Term(Form.NAME, owner),)) if row := self._row_in(owner):
+                self.memory.assign(owner, row.having([pair(string(title), value), *row.parts]))
             case _:
                 self.touch(target)
+
+    def _row_in(self, variable: str) -> Term | None:
+        """The current row of a table, if the variable holds it. Unlike other values, it stays readable when changed."""
+        held = self.memory.recall(variable)
+        return held if held and held.form is Form.MAP and held in (self.row, *self.row.parts) else None
 
     def assign(self, term: Term) -> Term:
         value = self.held(term.parts[1])
@@ -283,8 +298,8 @@ class Evaluator:
         for each in (*term.parts[:1], *term.parts[0].parts[:1], *term.parts[1:]) if term.parts else ():
             if key := key_of(each):
                 self.memory.touched |= {key}
-        if term.form is Form.CALL and last_word(term) in _MUTATORS and term.parts[0].parts:
-            key = key_of(term.parts[0].parts[0])
+        if term.form is Form.CALL and last_word(term) in _MUTATORS:
+            key = key_of(next(iter((*term.parts[0].parts, *term.parts[1:])), NOTHING))
             if key and (held := self.memory.recall(key)) and held.form in (Form.LIST, Form.MAP):
                 self.memory.assign(key, operation("changed", held))
 

@@ -1,19 +1,30 @@
 """Recognises code that skips a test, or that keeps a failed assertion from reaching the runner."""
 
 from ...syntax.languages import Language
-from ...syntax.terms import TRUE, Form, Term, arguments_of, call, last_word, name, negated, operation, words_of
+from ...syntax.terms import (
+    TRUE,
+    Form,
+    Term,
+    arguments_of,
+    call,
+    last_word,
+    name,
+    names_in,
+    negated,
+    operation,
+    word_set,
+    words_of,
+)
 from ..suites.model import SKIP, UNCOLLECTED, statements_of
 from .checks import Obstacle
 from .values import folded
 from .vocabulary import TEST_CONTEXTS, expects_error, is_failure
 
-_FAILURES = frozenset(
-    "AssertionError BaseException Throwable Error AssertionFailedError ComparisonFailure failureException Failed".split()
+_FAILURES = word_set(
+    "AssertionError BaseException Throwable Error AssertionFailedError ComparisonFailure failureException Failed"
 )
 _SKIPPERS = TEST_CONTEXTS | {"pytest", "test", "ctx", "context", "testInfo", "unittest"}
-_DEFERRING = frozenset(
-    {"then", "setTimeout", "setImmediate", "nextTick", "queueMicrotask", "waitFor", "resolves", "rejects"}
-)
+_DEFERRING = word_set("then setTimeout setImmediate nextTick queueMicrotask waitFor resolves rejects")
 
 
 def skip_condition(called: Term) -> Term | None:
@@ -21,6 +32,8 @@ def skip_condition(called: Term) -> Term | None:
     *owners, word = words_of(called)
     first = next(iter(arguments_of(called)), TRUE)
     if word in (SKIP.text, UNCOLLECTED.text, "skipTest", "SkipTest", "SkipException", "TestAbortedException"):
+        return TRUE
+    if word in ("applymarker", "add_marker") and last_word(first) in ("skip", "xfail"):
         return TRUE
     if word in ("assumeTrue", "assumeFalse"):
         condition = next((each for each in arguments_of(called) if each.form is not Form.STRING), TRUE)
@@ -39,21 +52,17 @@ def skip_condition(called: Term) -> Term | None:
 
 
 def alternatives(condition: Term) -> list[Term]:
-    if condition.form is Form.OPERATION and condition.text == "or":
+    if condition.operator == "or":
         return [each for part in condition.parts for each in alternatives(part)]
     return [condition]
 
 
 def catches_failures(catcher: Term, language: Language) -> bool:
     """Whether the error types named in a call or a list take in a failed assertion. Naming none takes in everything."""
-    named = (
-        {last_word(each) for each in catcher.walk() if each.form in (Form.NAME, Form.MEMBER)}
-        if language is not Language.JAVASCRIPT
-        else set[str]()
-    )
+    named = names_in(catcher)
     if language is Language.PYTHON:
-        return bool(named & (_FAILURES | {"Exception"})) or not named
-    return language is not Language.JAVA or bool(named & _FAILURES)
+        return not named or not named.isdisjoint({*_FAILURES, "Exception"})
+    return language is not Language.JAVA or not named.isdisjoint(_FAILURES)
 
 
 def swallows(attempt: Term, language: Language) -> bool:
@@ -72,26 +81,30 @@ def _passes_on(handler: Term) -> bool:
             return True
         if action.form is Form.ASSERT and action.parts[0].text in ("false", "0"):
             return True
-        if action.form is Form.CALL and (
-            is_failure(action) or (last_word(action) in ("done", "reject", "addError") and action.parts[1:])
-        ):
+        hands_over = last_word(action) in ("done", "reject", "addError") and action.parts[1:]
+        if action.form is Form.CALL and (hands_over or is_failure(action)):
             return True
     return False
 
 
 def is_lenient(wrapper: Term) -> bool:
-    """Whether a decorator or a context manager drops the failures of what it wraps. One that retries raises in the end."""
+    """Whether a decorator or a context manager drops failures. One that only retries raises in the end."""
     inside = list(wrapper.walk())
     raises = any(each.form is Form.THROW and skip_condition(each.parts[0]) is None for each in inside)
     return not raises and any(each.form is Form.TRY and swallows(each, Language.PYTHON) for each in inside)
 
 
 def silences(written: Term, language: Language) -> bool:
-    """`suppress(AssertionError)`, an assertion that takes a failure for the error that it wants, or an empty `.catch`."""
+    """`suppress(AssertionError)`, `raises(AssertionError)` and their like, or a `.catch` that drops the error."""
     if last_word(written) == "suppress" or expects_error(written):
         return catches_failures(written, language)
     handler = written.parts[-1] if written.form is Form.CALL and last_word(written) == "catch" else None
     return handler is not None and handler.form is Form.FUNCTION and not _passes_on(handler.parts[1])
+
+
+def waits_for_others(routine: Term) -> bool:
+    """Whether a Go function waits for the goroutines that it starts."""
+    return any(each.text in ("Wait", "<-", "Eventually", "Sleep") for each in routine.walk())
 
 
 def dropped_result(statement: Term, language: Language, *, waits: bool) -> Obstacle | None:

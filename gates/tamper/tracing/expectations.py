@@ -3,7 +3,7 @@
 import re
 from enum import StrEnum
 
-from attrs import frozen
+from attrs import astuple, frozen
 
 from ...syntax.terms import (
     FALSE,
@@ -25,6 +25,7 @@ from ...syntax.terms import (
     operation,
     show,
     string,
+    word_set,
     words_of,
 )
 from .values import is_data, numeric, truth
@@ -60,20 +61,23 @@ class Expectation:
 
     def __str__(self) -> str:
         within = f" within {show(self.margin)}" if self.relation is Relation.NEAR else ""
-        return f"{show(self.subject)} {self.relation} {show(self.expected)}".strip() + within
+        strictly = {Relation.AT_LEAST: "is more than", Relation.AT_MOST: "is less than"} if self.margin == TRUE else {}
+        verb = strictly.get(self.relation, self.relation)
+        return f"{show(self.subject)} {verb} {show(self.expected)}".strip() + within
 
 
-_OPPOSITES = {
-    Relation.EQUALS: Relation.DIFFERS,
-    Relation.CONTAINS: Relation.LACKS,
-    Relation.TRUTHY: Relation.FALSY,
-    Relation.AT_LEAST: Relation.AT_MOST,
-}
-_OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
-_SAMENESS = frozenset({"equals", "Equal", "DeepEqual", "deepEquals", "eq", "isDeepStrictEqual", "array_equal", "Is"})
-_INCLUSION = frozenset(
+_OPPOSITE_PAIRS = (
+    (Relation.EQUALS, Relation.DIFFERS),
+    (Relation.CONTAINS, Relation.LACKS),
+    (Relation.TRUTHY, Relation.FALSY),
+    (Relation.AT_LEAST, Relation.AT_MOST),
+)
+_OPPOSITES = dict(_OPPOSITE_PAIRS) | {second: first for first, second in _OPPOSITE_PAIRS}
+_DENIALS = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "!=": "==", "and": "or", "or": "and"}
+_SAMENESS = word_set("equals Equal DeepEqual deepEquals eq isDeepStrictEqual array_equal Is")
+_INCLUSION = word_set(
     "contains includes Contains startswith endswith startsWith endsWith starts_with ends_with HasPrefix HasSuffix "
-    "containsKey contains_key".split()
+    "containsKey contains_key"
 )
 _STATES = {
     "is_some": (Relation.DIFFERS, NULL),
@@ -93,7 +97,7 @@ def expectations_of(condition: Term) -> list[Expectation]:
 def opposite(expectations: list[Expectation]) -> list[Expectation]:
     if len(expectations) != 1:
         return [Expectation(each.subject, Relation.EITHER, each.expected) for each in expectations[:1]]
-    subject, relation, expected, margin = (only := expectations[0]).subject, only.relation, only.expected, only.margin
+    subject, relation, expected, margin = astuple(expectations[0], recurse=False)
     if relation in (Relation.AT_LEAST, Relation.AT_MOST):
         margin = NOTHING if margin == TRUE else TRUE
     if relation in _OPPOSITES:
@@ -124,7 +128,7 @@ def equality(first: Term, second: Term) -> list[Expectation]:
         return [Expectation(operation("len", subject), Relation.EQUALS, number(0))]
     if last_word(subject) == "Diff" and expected == string("") and len(compared := arguments_of(subject)) > 1:
         return equality(compared[1], compared[0])
-    if subject.text == "typeof" or (last_word(subject) == "type" and subject.parts[1:]):
+    if subject.operator == "typeof" or (last_word(subject) == "type" and subject.parts[1:]):
         return [Expectation(subject.parts[-1], Relation.TYPE, expected)]
     return [Expectation(subject, Relation.EQUALS, expected)]
 
@@ -146,7 +150,7 @@ def ordering(sign: str, left: Term, right: Term) -> list[Expectation]:
         left, right, sign = right, left, sign.translate(str.maketrans("<>", "><"))
     if last_word(left).lower() in ("abs", "fabs") and left.form is Form.CALL:
         gap = left.parts[1] if left.parts[1:] else next(iter(left.parts[0].parts), NOTHING)
-        if gap.text == "-" and len(gap.parts) == 2:
+        if gap.operator == "-" and len(gap.parts) == 2:
             first, second = sorted(gap.parts, key=_liveliness, reverse=True)
             if sign[0] == "<":
                 return [Expectation(first, Relation.NEAR, second, right)]
@@ -157,13 +161,13 @@ def ordering(sign: str, left: Term, right: Term) -> list[Expectation]:
 def containing(whole: Term, part: Term) -> list[Expectation]:
     if _liveliness(part) > _liveliness(whole) == 0 and whole.parts:
         return [Expectation(part, Relation.AMONG, whole)]
-    while part.form is Form.OPERATION and part.text == "regex":
+    while part.operator == "regex":
         part = part.parts[0]
     return [Expectation(whole, Relation.CONTAINS, part)]
 
 
 def of_type(value: Term, kind: Term) -> list[Expectation]:
-    is_error = value.form is Form.OPERATION and value.text == "error of"
+    is_error = value.operator == "error of"
     return [Expectation(value.parts[0], Relation.RAISES, kind) if is_error else Expectation(value, Relation.TYPE, kind)]
 
 
@@ -176,14 +180,14 @@ def is_vacuous(expectation: Expectation) -> bool:
         case Relation.EQUALS | Relation.NEAR:
             return subject == expected and (bool(subject.parts) or subject.form is Form.NAME) and not is_data(subject)
         case Relation.TRUTHY:
-            return (subject.form is Form.LIST and len(subject.parts) > 1) or subject.text == "does"
+            return (subject.form is Form.LIST and len(subject.parts) > 1) or subject.operator == "does"
         case Relation.CONTAINS:
             return subject == expected or (
                 expected.form is Form.STRING and expected.text != "." and bool(_MATCH_ALL.fullmatch(expected.text))
             )
         case Relation.AT_LEAST:
             least = numeric(expected)
-            return subject.text == "len" and least is not None and least + (expectation.margin == TRUE) <= 0
+            return subject.operator == "len" and least is not None and least + (expectation.margin == TRUE) <= 0
         case _:
             return False
 
@@ -197,15 +201,13 @@ def _read(condition: Term) -> list[Expectation]:
         return _read(condition.parts[0])
     if condition.form is Form.IF and TRUE in condition.parts[1:]:
         return [Expectation(condition, Relation.EITHER)]
-    match condition.text if condition.form is Form.OPERATION else "", condition.parts:
-        case "not", (Term(Form.OPERATION, "and" | "or" as sign, operands),):
-            return _read(operation("or" if sign == "and" else "and", *map(negated, operands)))
-        case "not", (Term(Form.OPERATION, "<" | "<=" | ">" | ">=" as sign, (left, right)),):
-            return ordering({"<": ">=", "<=": ">", ">": "<=", ">=": "<"}[sign], left, right)
-        case "not", (Term(Form.OPERATION, "!=", (left, right)),):
-            return equality(left, right)
+    return _operation(condition)
+
+
+def _operation(condition: Term) -> list[Expectation]:
+    match condition.operator, condition.parts:
         case "not", (operand,):
-            return opposite(_read(operand))
+            return _denial(operand)
         case "and", operands:
             return [each for operand in operands for each in _read(operand)]
         case "or", operands:
@@ -226,6 +228,14 @@ def _read(condition: Term) -> list[Expectation]:
             return [Expectation(condition, Relation.TRUTHY)]
 
 
+def _denial(condition: Term) -> list[Expectation]:
+    if condition.operator in ("and", "or"):
+        return _read(operation(_DENIALS[condition.operator], *map(negated, condition.parts)))
+    if condition.operator in _DENIALS:
+        return _read(operation(_DENIALS[condition.operator], *condition.parts))
+    return opposite(_read(condition))
+
+
 def _predicate(condition: Term) -> list[Expectation]:
     word, callee = last_word(condition), condition.parts[0]
     operands = arguments_of(condition)
@@ -237,7 +247,7 @@ def _predicate(condition: Term) -> list[Expectation]:
         case (whole, part) if word in _INCLUSION:
             return containing(whole, part)
         case (pattern, text, *_) if word in ("search", "match", "test") and (
-            words_of(callee)[0] == "re" or pattern.text == "regex"
+            words_of(callee)[0] == "re" or pattern.operator == "regex"
         ):
             return containing(text, pattern)
         case (value, expected, *_) if word in ("isclose", "allclose"):

@@ -27,9 +27,10 @@ from . import doubles, evasions
 from .checks import Check, Obstacle
 from .evaluator import Evaluator
 from .expectations import Expectation, Relation, expectations_of
+from .meanings import error_of, raises
 from .memory import Memory, key_of
 from .values import folded, truth
-from .vocabulary import error_of, expects_error, is_failure, is_guess, raises, read_assertion
+from .vocabulary import expects_error, is_failure, is_guess, read_assertion
 
 _NOISE = re.compile(r"print(ln)?!?|Print\w*|Logf?|log|Helper|Parallel|Run|defer|dbg!|done|end|debug|recover")
 
@@ -103,9 +104,10 @@ class Tracer(Evaluator):
         # A helper's value was read where the helper made it.
         if is_helper or value.form is not Form.CALL or last_word(term) in ("then", "catch"):
             return value
-        if is_failure(value):
+        stands_alone = self._stands_alone(term)
+        if stands_alone and is_failure(value):
             self._fail(term)
-        elif (condition := evasions.skip_condition(value)) is not None:
+        elif (stands_alone or "importorskip" in words_of(value)) and (condition := evasions.skip_condition(value)):
             self._skip(condition, value)
         elif (found := self._assertion(term, value)) is not None:
             self.record(found, term)
@@ -116,8 +118,13 @@ class Tracer(Evaluator):
 
     def _assertion(self, term: Term, value: Term) -> list[Expectation] | None:
         found = read_assertion(value, term, self.language)
-        is_statement = term is self._statement or term in self._statement.parts[:1]
-        return None if found and is_guess(found) and not is_statement else found
+        return None if found and is_guess(found) and not self._stands_alone(term) else found
+
+    def _stands_alone(self, called: Term) -> bool:
+        """A call whose value is used is the product's, even if it is named `skip` or `verify`."""
+        statement = self._statement
+        is_wrapped = statement.form in (Form.RETURN, Form.AWAIT, Form.OPERATION) and called in statement.parts
+        return called is statement or is_wrapped
 
     def _result_of_assertion(self, term: Term, value: Term, found: list[Expectation]) -> Term:
         """`assertThrows` gives the error, and testify's functions whether they held."""
@@ -263,6 +270,9 @@ class Tracer(Evaluator):
                 self._fixture(term.parts[0].text)
             case "decorated":
                 self._decorated(*term.parts)
+            case "go":
+                with self._hiding(None if any(map(evasions.waits_for_others, self.running)) else Obstacle.DETACHED):
+                    self.value(term.parts[0])
             case "yield":
                 self.offer(self.held(term.parts[0]))
             case _:
@@ -297,11 +307,11 @@ class Tracer(Evaluator):
             self.memory.doubles |= doubles.replaced_by_assignment(target, value)
         return value
 
-    def invoke(self, function: Term, arguments: list[Term] | None, site: Term) -> Term:
+    def invoke(self, routine: Term, arguments: list[Term] | None, site: Term) -> Term:
         outer = self._site, self._attempt, self.skipped, self.requirements
-        is_helper = arguments is not None and bool(function.text)
+        is_helper = arguments is not None and bool(routine.text)
         self._site, self._attempt = self._site or (site.line if is_helper else 0), None
-        value = super().invoke(function, arguments, site)
+        value = super().invoke(routine, arguments, site)
         self._site, self._attempt = outer[:2]
         if arguments is None:  # A skip inside a subtest ends only that subtest.
             self.skipped, self.requirements = outer[2:]

@@ -1,5 +1,6 @@
 """What can be known of a value without running anything."""
 
+import math
 import operator
 from collections.abc import Callable
 from functools import lru_cache
@@ -7,6 +8,7 @@ from typing import Any
 
 from ...syntax.terms import (
     FALSE,
+    NULL,
     SCALARS,
     TRUE,
     Form,
@@ -21,6 +23,7 @@ from ...syntax.terms import (
     number,
     operation,
     string,
+    word_set,
     words_of,
 )
 
@@ -36,11 +39,11 @@ _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
-    "/": operator.truediv,
-    "**": operator.pow,
+    "/": lambda first, second: first / second,
+    "**": math.pow,
 }
 # Calls that hand back what they were given, as far as a test can tell.
-_NEUTRAL_METHODS = frozenset("to_string to_owned into clone iter into_iter as_str as_ref to_vec copied cloned".split())
+_NEUTRAL_METHODS = word_set("to_string to_owned into clone iter into_iter as_str as_ref to_vec copied cloned")
 _NEUTRAL_FUNCTIONS = frozenset(
     {
         ("String", "from"),
@@ -51,7 +54,7 @@ _NEUTRAL_FUNCTIONS = frozenset(
         *((boxed, "valueOf") for boxed in ("Integer", "Long", "Float", "Double")),
     }
 )
-_LIST_MAKERS = frozenset({"List", "Set", "Stream", "IntStream", "Arguments", "Arrays", "ImmutableList", "Lists"})
+_LIST_MAKERS = word_set("List Set Stream IntStream Arguments Arrays ImmutableList Lists")
 
 
 def numeric(term: Term | None) -> float | None:
@@ -86,7 +89,7 @@ def folded(term: Term) -> Term:
             known = truth(operand)
             return negated(operand) if known is None else _constant(not known)
         case "and" | "or", operands:
-            decisive = term.text == "or"
+            decisive = term.operator == "or"
             if (decided := next((each for each in operands if truth(each) is decisive), None)) is not None:
                 unknown_first = any(truth(each) is None for each in operands[: operands.index(decided)])
                 return term if unknown_first and decided.form is not Form.CONSTANT else decided
@@ -120,7 +123,7 @@ def _of_scalars(sign: str, left: Term, right: Term) -> Term | None:
         return _constant(_COMPARISONS[sign](first, second))
     try:
         return number(float(_ARITHMETIC[sign](first, second))) if sign in _ARITHMETIC else None
-    except (ArithmeticError, TypeError):
+    except (ArithmeticError, ValueError):
         return None
 
 
@@ -128,6 +131,11 @@ def simplified(called: Term, *, in_rust: bool) -> Term:
     """A call, in the one spelling that all languages share for it."""
     callee, *arguments = called.parts
     word = callee.text
+    if (
+        word in ("getMessage", "str", "String")
+        and (error := (*callee.parts, *arguments, NULL)[0]).operator == "error of"
+    ):
+        return error
     if callee.form is Form.MEMBER and not arguments:
         if word in _NEUTRAL_METHODS:
             return callee.parts[0]
@@ -223,7 +231,7 @@ def _sliced(rows: list[Term] | None, bounds: Term) -> list[Term] | None:
 
 def _counted(arguments: tuple[Term, ...], *, inclusive: bool) -> list[Term] | None:
     def bound(term: Term) -> float | None:
-        sized = term.text == "len" and term.form is Form.OPERATION and term.parts[0].form is Form.LIST
+        sized = term.operator == "len" and term.parts[0].form is Form.LIST
         return len(term.parts[0].parts) if sized else numeric(term)
 
     bounds = [bound(each) for each in (number(0), *arguments)[-2:]] if len(arguments) in (1, 2) else [None, None]
