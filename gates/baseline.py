@@ -2,14 +2,18 @@
 
 import contextlib
 from collections.abc import Sequence
+from functools import partial
 
 import trio
 
 from ..adapters.checkouts import Checkouts
 from ..adapters.git.history import ChangedFile
 from ..adapters.runners.commands import test_commands
+from ..adapters.runners.results import Run
 from ..adapters.runners.suite import Suite, Version
 from ..domain.failures import Trouble
+from .change import Change
+from .suite.overlap import side_by_side
 
 
 async def run_baseline(checkouts: Checkouts) -> None:
@@ -24,3 +28,8 @@ async def suites_for(checkouts: Checkouts, files: Sequence[ChangedFile] = ()) ->
     paths = [path for file in files for path in (file.before, file.after) if path]
     commands = await trio.to_thread.run_sync(test_commands, checkouts.history, checkouts.base, checkouts.config, paths)
     return [Suite(checkouts, command) for command in commands]
+
+
+async def on_both(suite: Suite, change: Change) -> list[Run]:
+    """The base's run and the head's."""
+    return await side_by_side(suite, *(partial(suite.on, Version(commit)) for commit in (change.base, change.head)))

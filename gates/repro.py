@@ -128,13 +128,19 @@ def _with_reverts(verdict: Verdict, reverts: Reverts) -> Verdict:
         for hunk in reverts.unnoticed
     ]
     hunks = counted(reverts.total, "source hunk")
-    untried = [f"Time ran out before {reverts.untried:,} of the {hunks} could be reverted and tested."]
+    unverified = list(verdict.unverified)
+    if reverts.untried:
+        unverified.append(f"Time ran out before {reverts.untried:,} of the {hunks} could be reverted and tested.")
+    if reverts.inconclusive:
+        unverified.append(
+            f"The tests notice the whole change but none of its {hunks} alone; they may be running a built copy."
+        )
     return evolve(
         verdict,
         summary=verdict.summary + (f"; no test notices {len(findings):,} of {hunks}" if findings else ""),
         # First, so that a long list of tests cannot crowd them out.
         findings=(*findings, *verdict.findings),
-        unverified=(*verdict.unverified, *(untried if reverts.untried else ())),
+        unverified=tuple(unverified),
     )
 
 

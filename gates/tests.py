@@ -2,22 +2,22 @@
 
 import contextlib
 from collections.abc import Sequence
-from functools import partial
 
 import trio
 from attrs import evolve
 
 from ..adapters.config.settings import ReproMode
 from ..adapters.runners.suite import Suite, Version
+from ..adapters.setup.installer import InstallFailed
 from ..domain.failures import Trouble
-from ..domain.verdicts import Outcome, Verdict
-from .baseline import suites_for
+from ..domain.verdicts import Finding, Outcome, Verdict
+from .baseline import on_both, suites_for
 from .change import Change, Tools
 from .proof.trial import start_early
 from .suite.comparison import Comparison, Report
 from .suite.declarations import Declarations
 from .suite.edits import Edits, read_edits
-from .suite.overlap import may_overlap, side_by_side
+from .suite.overlap import may_overlap
 from .suite.wording import counted, presentable
 from .tamper.inventory import accounted_for
 
@@ -58,7 +58,13 @@ async def _judge(suite: Suite, change: Change, tools: Tools, edits: Edits) -> Re
 
 
 async def _compare(suite: Suite, change: Change, edits: Edits) -> Report:
-    base, head = await side_by_side(suite, *(partial(suite.on, Version(c)) for c in (change.base, change.head)))
+    try:
+        base, head = await on_both(suite, change)
+    except InstallFailed as failure:
+        # This raises in its turn if the base cannot be installed either, which is not the change's fault.
+        await suite.checkouts.prepare()
+        text = "the change's dependencies cannot be installed, and the base's can"
+        return Report(Outcome.FAILED, text, (Finding(text=text, detail=str(failure)),))
     followed = Declarations(await accounted_for(change))
     comparison = Comparison(suite=suite, edits=edits, followed=followed, base=base, head=head)
     if await trio.to_thread.run_sync(comparison.deserves_rerun):

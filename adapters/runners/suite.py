@@ -1,7 +1,6 @@
 """One test command, run on clean checkouts. A run that can be trusted is remembered, and never made twice at once."""
 
 import contextlib
-import hashlib
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,6 +14,7 @@ from ...domain.failures import Cause, Trouble
 from ..checkouts import Checkouts
 from ..files import resolve_inside, write_private
 from ..sandbox.shell import Shell
+from ..setup.plan import digest, toolchain_identity
 from .commands import Command
 from .results import Run
 from .run import run_tests
@@ -63,12 +63,8 @@ class Suite:
             return await run_tests(shell, self.command, timeout_s=timeout_s or self.timeout_s, only=only)
 
     def _key(self, version: Version, only: Selection | None) -> str:
-        sandbox = self.checkouts.sandbox
-        # Installing or upgrading a program changes the time of the folder that holds it.
-        installed = [(folder, folder.stat().st_mtime_ns) for folder in sandbox.toolchains.folders if folder.exists()]
-        toolchain = (sandbox.enabled, sorted(sandbox.toolchains.env.items()), installed)
-        facts = (version, only, self.command, self.checkouts.config.install_cmd, toolchain)
-        return hashlib.sha256(ascii(facts).encode()).hexdigest()
+        sandbox, config = self.checkouts.sandbox, self.checkouts.config
+        return digest(version, only, self.command, config, toolchain_identity(sandbox), sandbox.toolchains.env["PATH"])
 
 
 async def _alter(shell: Shell, version: Version) -> None:

@@ -1,7 +1,9 @@
 """The separate edits that a change makes to its source, each with the file as it would be without that one."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, zip_longest
 
 import pygit2
 from attrs import frozen
@@ -21,31 +23,38 @@ class Hunk:
     path: str
     line: int | None
     patch: str
-    reverted: Version
+    reverted: Callable[[], Version]
+    """Made on demand, as a generated file can have thousands of hunks."""
 
 
 def hunks_of(edits: Edits) -> list[Hunk]:
+    """The files take turns, so that a large one cannot use up the time of the others."""
     sources = (source for source in edits.sources if not _DEPENDENCIES.search(source.file.path))
-    return [hunk for source in sources for hunk in _hunks(source, edits.change.base, edits.change.head)]
+    by_file = (_hunks(source, edits.change.base, edits.change.head) for source in sources)
+    return list(filter(None, chain.from_iterable(zip_longest(*by_file))))
 
 
 def _hunks(source: Source, base: str, head: str) -> Iterator[Hunk]:
     path, before, after = source.file.path, source.before.code, source.after.code
     if not (source.file.before and source.file.after) or b"\0" in before + after:
-        yield Hunk(path=path, line=None, patch="", reverted=Version(head, donor=base, taken=(path,)))
+        yield Hunk(path=path, line=None, patch="", reverted=partial(Version, head, donor=base, taken=(path,)))
         return
     old, new = _lines(before), _lines(after)
     old_code, new_code = _bare_lines(path, before), _bare_lines(path, after)
+
+    def without(removed: slice, added: slice) -> Version:
+        content = b"".join([*new[: added.start], *old[removed], *new[added.stop :], source.after.tests])
+        return Version(head, rewritten={path: content})
+
     for hunk in pygit2.Patch.create_from(before, after, context_lines=0).hunks:
         removed, added = _span(hunk.old_start, hunk.old_lines), _span(hunk.new_start, hunk.new_lines)
         if list(filter(None, old_code[removed])) != list(filter(None, new_code[added])):
-            content = b"".join([*new[: added.start], *old[removed], *new[added.stop :], source.after.tests])
             patch = b"".join([*(b"-" + line for line in old[removed]), *(b"+" + line for line in new[added])])
             yield Hunk(
                 path=path,
                 line=max(hunk.new_start, 1),
                 patch=patch.decode(errors="replace"),
-                reverted=Version(head, rewritten={path: content}),
+                reverted=partial(without, removed, added),
             )
 
 

@@ -10,6 +10,7 @@ from attrs import evolve, frozen
 from ...adapters.runners.results import Result, Run, Status
 from ...adapters.runners.runner import Selection
 from ...adapters.runners.suite import Suite, Version
+from ..baseline import on_both
 from ..suite.edits import Edits
 from ..suite.overlap import side_by_side
 from .missing import Gaps
@@ -59,7 +60,7 @@ async def start_early(suite: Suite, edits: Edits) -> None:
 
 async def try_on_base(suite: Suite, edits: Edits, gaps: Gaps) -> Trial:
     change = edits.change
-    base, head = await side_by_side(suite, *(partial(suite.on, Version(c)) for c in (change.base, change.head)))
+    base, head = await on_both(suite, change)
     trial = Trial(suite=suite, base=base, head=head, unfixed=base)
     if not edits.test_paths or base.timed_out or head.broken:
         return trial

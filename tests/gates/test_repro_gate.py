@@ -160,10 +160,10 @@ async def test_a_command_with_no_report_proves_by_exit_code_and_says_so(tmp_path
 
 async def test_a_hang_on_the_base_is_an_error_not_a_proof(tmp_path):
     before = APP | {"app.py": "def half(n):\n    while n % 2: pass\n    return n // 2\n"}
-    before[".no_human.yml"] = "test_timeout: 1s"
+    before[".no_human.yml"] = "test_timeout: 3s"
     verdict = await (await make_bench(tmp_path, before, FIX | PROOF)).repro()
     assert verdict.outcome is Outcome.ERRORED
-    assert "timed out after 1s on the base's source" in verdict.summary
+    assert "timed out after 3s on the base's source" in verdict.summary
 
 
 async def test_a_small_fix_costs_two_runs_after_the_baseline(tmp_path, monkeypatch):
@@ -207,3 +207,13 @@ async def test_hunks_past_the_budget_are_counted_not_passed_over(tmp_path, monke
     verdict = await (await make_bench(tmp_path, BEFORE_HUNKS, AFTER_HUNKS)).repro()
     assert verdict.outcome is Outcome.PASSED
     assert verdict.unverified == ("Time ran out before 4 of the 4 source hunks could be reverted and tested.",)
+
+
+async def test_reverts_say_nothing_when_the_tests_run_a_built_copy(tmp_path):
+    def built(files):
+        return {"source.py" if path == "app.py" else path: text for path, text in files.items()}
+
+    config = {".no_human.yml": "install_cmd: cp source.py app.py", ".gitignore": "app.py\n"}
+    verdict = await (await make_bench(tmp_path, built(BEFORE_HUNKS) | config, built(AFTER_HUNKS))).repro()
+    assert (verdict.outcome, len(verdict.findings)) == (Outcome.PASSED, 1)
+    assert "may be running a built copy" in verdict.unverified[0]

@@ -252,6 +252,13 @@ async def test_a_runner_that_cannot_start_on_the_base_is_an_error(tmp_path, runs
     assert [version.commit for version in runs].count(bench.change.base) == 2
 
 
+async def test_a_change_that_breaks_the_install_fails(tmp_path):
+    before = APP | {".no_human.yml": "install_cmd: '! grep absent requirements.txt'", "requirements.txt": ""}
+    verdict = await (await make_bench(tmp_path, before, {"requirements.txt": "absent==1\n"})).tests()
+    assert verdict.outcome is Outcome.FAILED
+    assert "absent==1" in verdict.findings[0].detail
+
+
 async def test_a_change_may_repair_a_base_that_does_not_load(tmp_path):
     verdict = await (await make_bench(tmp_path, APP | {"app.py": "ONE = ="}, HARMLESS)).tests()
     assert verdict.outcome is Outcome.PASSED
