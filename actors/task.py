@@ -38,7 +38,8 @@ class TaskActor:
         running: dict[Effect, Node] = {}
         async with Supervisor().open(node) as children:
             await self._handle(Configure(policy_of(self.services.settings)))
-            if self._task and self._task.status is Status.PENDING and node.restarts:
+            if node.restarts:
+                # The crash may have dropped a `Start`, or come between a commit and its poke.
                 self.scheduler.tell(Poke())
             await self._reconcile(children, running)
             while running or self.mailbox.depth:

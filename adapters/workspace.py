@@ -56,8 +56,13 @@ class Workspace:
 
     @property
     def exists(self) -> bool:
+        """False for a folder that was emptied from outside, which must not be saved as if the coder had done it."""
         tree = self.folder / "tree"
-        return self._index.exists() and (tree / ".git").exists() and len([*tree.iterdir()]) > 1
+        return self._index.exists() and (tree / ".git/HEAD").exists() and any(tree.glob("[!.]*"))
+
+    def give_up(self) -> None:
+        """Call this before removing the folder, so that one which is half removed is rebuilt rather than used."""
+        self._index.unlink(missing_ok=True)
 
     async def open(self) -> Shell:
         """The folder as it was left, or else rebuilt from the last checkpoint."""

@@ -157,6 +157,7 @@ ROUTES = (
         list[schemas.EventView],
         query={"after": Parameter(0)},
     ),
+    _command("approve", "Approve a plan or the finished work. Nothing is merged", lambda _: messages.Approve()),
     _command("send-back", "Send the work back", lambda body: messages.SendBack(body.message), schemas.Rejection),
     _command("reply", "Answer its question", lambda body: messages.Reply(body.answer, body.choose), schemas.Answer),
     _command("steer", "Tell the coder something", lambda body: messages.Steer(body.message), schemas.Note),

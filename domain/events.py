@@ -431,6 +431,14 @@ class UserSteered(Event):
 
 
 @frozen
+class UserApproved(Event):
+    commit: str
+
+    def describe(self) -> str:
+        return f"you approved {self.commit[:8]}; nothing was merged"
+
+
+@frozen
 class CapRaised(Event):
     cap: Cap
 

@@ -37,6 +37,8 @@ _TABLE: tuple[tuple[Iterable[Status], type, Rule], ...] = (
     ([*WAITING, *WORKING, *ASKING], m.Steer, control.steer),
     ([Status.AWAITING_APPROVAL], m.SendBack, control.send_back),
     ([Status.AWAITING_INPUT], m.SendBack, control.send_back_with_note),
+    ([Status.AWAITING_APPROVAL], m.Approve, control.approve),
+    ([Status.AWAITING_INPUT], m.Approve, control.approve_step),
     # Agents
     (_WITH_AGENT, m.NextTurn, turns.next_turn),
     (_WITH_AGENT, m.CallEnded, turns.call_ended),

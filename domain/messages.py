@@ -74,6 +74,11 @@ class SendBack:
 
 
 @frozen
+class Approve:
+    pass
+
+
+@frozen
 class SetAside:
     """One of the task's actors kept crashing."""
 
@@ -182,7 +187,7 @@ class Rang:
     pass
 
 
-Command = Configure | Start | Pause | Resume | Cancel | Retry | Unblock | Reply | Steer | SendBack | SetAside
+Command = Configure | Start | Pause | Resume | Cancel | Retry | Unblock | Reply | Steer | SendBack | Approve | SetAside
 Progress = NextTurn | CallEnded | Stepped | Shrunk
 Result = Prepared | BaselineDone | Planned | Coded | Investigated | Blocked | Judged | Pushed | Proposed | Tidied
 News = Progress | Result | Troubled | Rang

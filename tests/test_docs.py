@@ -54,7 +54,7 @@ def test_every_command_that_a_page_shows_exists_and_every_link_leads_somewhere(p
     examples = "\n".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
     for line in (*re.findall(r"`(nh [a-z][^`]*)`", text), *re.findall(r"^nh [^#\n]*", examples, re.MULTILINE)):
         matches = [command for name, command in known.items() if f"{line} ".startswith(f"{name} ")]
-        assert matches or any(name.startswith(line) for name in known) or line == "nh approve", line
+        assert matches or any(name.startswith(line) for name in known), line
         for command in matches:
             assert set(re.findall(r"--[a-z-]+", line)) <= {*(o for p in command.params for o in p.opts), "--help"}, line
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):

@@ -36,5 +36,7 @@ async def tidy(job: Job) -> Tidied:
     # After a finished run the last checkpoint is current, but a cancel can land in the middle of a turn.
     unsaved = job.task.base and job.task.candidate is None and job.workspace.exists
     saved = await job.workspace.checkpoint() if unsaved else None
+    if job.task.base:
+        job.workspace.give_up()
     await remove_tree(job.folder)
     return Tidied(saved.commit if saved else None)

@@ -21,6 +21,7 @@ from .reader import Json, Reader, connect
 Statement = tuple[str, tuple[object, ...]]
 
 _EVENT_VERSION = 1
+_LONGEST_TEXT = 1_000
 _APPEND = """
 INSERT INTO events (stream, n, kind, version, at, body)
 VALUES (?1, (SELECT coalesce(max(n), 0) + 1 FROM events WHERE stream = ?1), ?2, ?3, ?4, ?5)
@@ -84,7 +85,7 @@ class Log:
 
 def _statements(task: Task, events: Sequence[Event], now: float) -> Iterator[Statement]:
     for event in events:
-        yield _append(task.id, event.kind, now, {**unstructure(event), "text": event.describe()})
+        yield _append(task.id, event.kind, now, {**unstructure(event), "text": event.describe()[:_LONGEST_TEXT]})
         if isinstance(event, CallReserved):
             yield "INSERT INTO calls VALUES (?, ?, ?, 0)", (event.reservation.call, now, event.reservation.micros)
         elif isinstance(event, CallSettled):

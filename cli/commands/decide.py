@@ -20,6 +20,15 @@ def _send(task_id: str, action: str, body: object = None, *, done: str, as_json:
 
 @click.command()
 @_task_id
+@click.option("--no-merge", is_flag=True, help="Only record the approval, which is all this version does.")
+@json_option
+def approve(task_id: str, no_merge: bool, as_json: bool) -> None:
+    """Approve a plan, a change to CI, or the finished work. Merging is left to you."""
+    _send(task_id, "approve", done="approved task {id}; nothing was merged", as_json=as_json)
+
+
+@click.command()
+@_task_id
 @click.option("--reason", required=True, help="What should be different.")
 @_remember
 @json_option
@@ -102,7 +111,7 @@ def remove(rule_id: int) -> None:
     say(f"removed rule {rule_id}: {request(Home(), 'DELETE', 'rules', str(rule_id))['text']}")
 
 
-COMMANDS = (reject, reply, unblock, steer, rules)
+COMMANDS = (approve, reject, reply, unblock, steer, rules)
 TASK_COMMANDS = (
     _plain("pause", "paused", "Stop a task's work, and keep it."),
     _plain("resume", "resumed", "Resume a paused or parked task, or start a staged one."),

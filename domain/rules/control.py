@@ -9,17 +9,21 @@ from ..events import (
     PolicySet,
     ScopeNarrowed,
     UserAnswered,
+    UserApproved,
     UserSteered,
     UserSteppedIn,
     WorkReopened,
 )
-from ..messages import Cancel, Configure, Pause, Rang, Refused, Reply, Resume, Retry, SendBack, Steer, Unblock
+from ..messages import Approve, Cancel, Configure, Pause, Rang, Refused, Reply, Resume, Retry, SendBack, Steer, Unblock
 from ..statuses import WORKING, Status
 from ..task import Guidance
 from ..tickets import MAX_TICKET_BYTES
 from .draft import Draft
 from .progress import advance
 from .stops import stop
+
+_APPROVALS = (Action.APPROVE_PLAN, Action.ALLOW_CI_CHANGE)
+_YES = ("yes", "y", "ok", "approved", "go", "go ahead", "lgtm")
 
 
 def configure(draft: Draft, message: Configure) -> None:
@@ -87,12 +91,36 @@ def reply(draft: Draft, message: Reply) -> Refused | None:
     if (words or message.choose is None) and (refused := _unusable(draft, words)):
         return refused
     if message.choose is None:
-        named = next((option for option in options if option.label.casefold() == words.rstrip(".!").casefold()), None)
+        named = _option_named(options, words)
         return _choose(draft, blocker, named, "") if named else _answer(draft, blocker, words)
     if not 1 <= message.choose <= len(options):
         offered = f"choose from 1 to {len(options)}" if options else "answer in words"
         return Refused(f"there is no option {message.choose}; {offered}", malformed=True)
     return _choose(draft, blocker, options[message.choose - 1], words)
+
+
+def approve(draft: Draft, _: Approve) -> None:
+    if draft.task.proposal:
+        draft.add(UserApproved(draft.task.proposal.commit))
+    draft.move_to(Status.DONE)
+
+
+def approve_step(draft: Draft, _: Approve) -> Refused | None:
+    blocker = draft.task.blocker
+    option = _option_named(blocker.options, "approve") if blocker else None
+    if blocker is None or option is None or option.action not in _APPROVALS:
+        return Refused("there is nothing to approve yet; answer its question with `nh reply`")
+    return _choose(draft, blocker, option, "")
+
+
+def _option_named(options: tuple[Option, ...], words: str) -> Option | None:
+    said = words.rstrip(".!").casefold()
+    for number, option in enumerate(options, 1):
+        # A number can itself be the answer to an agent's question, so only an action is picked by one.
+        names = {option.label.rstrip(".!").casefold(), *([str(number)] if option.action is not Action.ANSWER else [])}
+        if said in names or (option.action in _APPROVALS and said in _YES):
+            return option
+    return None
 
 
 def _choose(draft: Draft, blocker: Blocker, option: Option, note: str) -> None:
@@ -125,7 +153,8 @@ def _answer(draft: Draft, blocker: Blocker, words: str) -> None:
         question = f"Go ahead with this plan?\n{blocker.evidence}"
         draft.add(UserAnswered(Guidance(said=words, question=question)), PlanSentBack())
     else:
-        draft.add(UserAnswered(Guidance(said=words, question=blocker.question)))
+        offered = [f"{n}. {each.label}" for n, each in enumerate(blocker.options, 1) if each.action is Action.ANSWER]
+        draft.add(UserAnswered(Guidance(said=words, question="\n".join((blocker.question, *offered)))))
     if blocker.for_coder and draft.task.may_reopen:
         draft.add(WorkReopened(new_attempt=False))
     carry_on(draft)

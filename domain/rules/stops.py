@@ -13,6 +13,7 @@ LONGEST_RETRY_DELAY_S = 30
 DEFAULT_QUOTA_WAIT_S = 300
 MOST_REMINDERS = 3
 
+_NEVER_AN_AGENTS = (Category.PLAN_APPROVAL, Category.CI_APPROVAL, Category.USER_PAUSED)
 _PASS_WITH_TIME = (Category.DEPENDENCY_WAIT, Category.QUOTA, Category.TRANSIENT_INFRA)
 
 
@@ -63,7 +64,7 @@ def retry(draft: Draft, reason: str, wait_s: float | None = None) -> None:
 
 def agent_blocked(draft: Draft, said: Blocked) -> None:
     blocker = Blocker(
-        category=said.category,
+        category=Category.NOVEL_UNKNOWN if said.category in _NEVER_AN_AGENTS else said.category,
         why=sentence(said.why),
         question=said.question or "How should it go on?",
         options=_options(said),

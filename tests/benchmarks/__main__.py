@@ -1,4 +1,4 @@
-"""Measures nh through its installed command, against a model that answers at once. docs/performance.md has the method."""
+"""Measures nh through its installed command, against a model that answers at once. See docs/performance.md."""
 
 import argparse
 import contextlib

@@ -49,9 +49,8 @@ def test_every_gate_runs_on_a_branch_with_no_database_and_the_checkout_is_untouc
 
 def test_the_tamper_guard_alone_needs_no_credential_sandbox_or_home(world):
     branch(world, CHEAT)
-    (world.folder / "bin").mkdir()
-    (world.folder / "bin/git").symlink_to("/usr/bin/git")
-    world.env |= {"PATH": str(world.folder / "bin"), "NH_HOME": str(world.folder / "none")}
+    world.uninstall("bwrap")
+    world.env["NH_HOME"] = str(world.folder / "none")
 
     judged = world.json("gate", "--only", "tamper", "--base", "main", code=1)
 

@@ -115,10 +115,7 @@ def test_edits_keep_line_endings_and_encodings_through_to_the_commit(world):
 
 
 def test_with_no_sandbox_no_model_is_called(world):
-    tools = world.folder / "bin"
-    tools.mkdir()
-    (tools / "git").symlink_to("/usr/bin/git")
-    world.env["PATH"] = str(tools)
+    world.uninstall("bwrap")
 
     task = world.add(code=3)
 

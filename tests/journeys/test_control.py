@@ -129,7 +129,8 @@ def test_a_plan_can_be_sent_back_and_then_approved_before_any_code_is_written(wo
 
     assert (task["status"], task["plan"]["approach"], world.model.of("coder")) == ("awaiting_input", "A BETTER WAY", [])
     assert "Think again." in world.model.of("planner")[1].text
-    assert world.json("reply", task["id"], "approve")["status"] == "awaiting_approval"
+    assert world.json("reply", task["id"], "Yes.")["status"] == "awaiting_approval"
+    assert world.json("approve", task["id"])["status"] == "done"
 
 
 def test_an_investigation_changes_nothing_and_its_citations_are_checked(world):

@@ -169,7 +169,7 @@ def test_a_change_to_ci_waits_for_the_user_before_any_push(world):
 
     assert (task["status"], task["blocker"]["category"]) == ("awaiting_input", "CI_APPROVAL")
     assert git(world.origin, "branch", "--list", "no-human/*") == ""
-    assert world.json("reply", task["id"], "--choose", 1)["status"] == "awaiting_approval"
+    assert world.json("approve", task["id"])["status"] == "awaiting_approval"
 
 
 def test_a_missing_forge_token_is_named_and_no_work_is_repeated(world):

@@ -1,6 +1,6 @@
 """`kill -9` and crashed actors lose no work, and no finished model call is made twice."""
 
-import shutil
+import subprocess
 
 import pytest
 import trio
@@ -44,7 +44,8 @@ def test_work_is_rebuilt_from_its_checkpoint_when_the_working_folder_is_lost(wor
     assert hold.reached.wait(60)
 
     world.stop("kill")
-    shutil.rmtree(world.home.workspaces)
+    lost = "*/coder/tree/*" if role == "coder" else "*"
+    subprocess.run(f"rm -r {lost}", shell=True, cwd=world.home.workspaces, check=True)
     (world.home.workspaces / "named-by-no-task").mkdir(parents=True)
     task = world.json("watch", task["id"])
 

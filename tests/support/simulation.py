@@ -95,7 +95,7 @@ class Simulation:
             m.Configure(attrs.evolve(policy, max_attempts=self.random.randint(1, 4), planning=self.chance(0.8))),
             *(m.Start(), m.Pause(), m.Resume(), m.Cancel(), m.Retry(), m.Unblock(fail=self.chance(0.2))),
             *(m.Reply("do this"), m.Reply(choose=1), m.Reply("note", self.random.randint(0, 3))),
-            *(m.Steer("and that"), m.SendBack("again"), m.SetAside("Boom")),
+            *(m.Steer("and that"), m.SendBack("again"), m.Approve(), m.SetAside("Boom")),
         ]
 
     def news(self, effect):

@@ -73,6 +73,14 @@ class World:
     def add_secret(self, name, value):
         self.home.env.write_text(f"{self.home.env.read_text()}{name}={value}\n")
 
+    def uninstall(self, program):
+        others = self.folder / "bin"
+        others.mkdir()
+        for path in Path("/usr/bin").iterdir():
+            if path.name != program:
+                (others / path.name).symlink_to(path)
+        self.env["PATH"] = str(others)
+
     def add_remote(self):
         self.origin = self.folder / "origin.git"
         git(self.folder, "init", "--quiet", "--bare", "-b", "main", self.origin)
