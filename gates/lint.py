@@ -5,7 +5,7 @@ import posixpath
 from collections.abc import Sequence
 
 import trio
-from attrs import frozen
+from attrs import evolve, frozen
 
 from ..adapters.linters import Complaint, Linter, find_linters, read_complaints
 from ..adapters.sandbox.shell import Shell
@@ -38,7 +38,8 @@ async def lint_gate(change: Change, tools: Tools) -> Verdict:
         return change.verdict(NAME, Outcome.NOT_RUN, "The repo sets up no linter for these files")
     try:
         async with tools.checkouts.clean(change.head) as shell:
-            reports = [await _run(linter, shell, change) for linter in linters]
+            # A `lint_cmd` may fetch its linter, as `npx` and `uvx` do.
+            reports = [await _run(linter, evolve(shell, online=True), change) for linter in linters]
     except Trouble as trouble:
         return presentable(change.verdict(NAME, Outcome.NOT_RUN, str(trouble)), tools.redact)
     return presentable(_verdict(change, reports), tools.redact)

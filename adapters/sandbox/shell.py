@@ -68,6 +68,8 @@ class Shell:
     """What set-up adds to every command's environment."""
     network: Network = field(factory=Network)
     """Widened by the sandbox's `allow_hosts`."""
+    online: bool = True
+    """If not, sandboxed commands have no proxy, and no variables that name one."""
 
     @property
     def tree(self) -> Path:
@@ -110,9 +112,11 @@ class Shell:
         if not self.sandbox.enabled:
             return await run(argv, env=full_env, cwd=self.tree / cwd, end_strays=True)
         confinement = [*self._confinement(full_env), "--chdir", str(TREE / cwd), "--"]
+        # Bubblewrap gets no environment of its own, which would be readable in /proc/1/environ.
+        if not self.online:
+            return await run([*confinement, *argv], env={})
         way_out = proxy.Proxy(evolve(self.network, allowed=(*self.network.allowed, *self.sandbox.allow_hosts)))
         async with way_out.serving() as channel:
-            # Bubblewrap gets no environment of its own, which would be readable in /proc/1/environ.
             argv = [*confinement, *_DOORWAY, str(channel), str(proxy.PORT), *argv]
             finished = await run(argv, env={}, pass_fds=[channel])
         for refusal in sorted(way_out.refusals):
@@ -128,7 +132,7 @@ class Shell:
     def _environment(self) -> dict[str, str]:
         home = self.inside(self.home)
         if self.sandbox.enabled:
-            routes, java_routes = proxy.VARIABLES, proxy.JAVA_OPTIONS
+            routes, java_routes = (proxy.VARIABLES, proxy.JAVA_OPTIONS) if self.online else ({}, ())
         else:
             routes = {name: without_url_credentials(os.environ[name]) for name in proxy.VARIABLES if name in os.environ}
             java_routes = ()

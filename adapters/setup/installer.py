@@ -90,7 +90,9 @@ class Installer:
     async def for_gates(self, shell: Shell, setup: Setup) -> Shell:
         """Only a venv that set-up made counts, since one in the commit could stand in for the test runner."""
         venvs = [name for name in VENV_NAMES if name in setup.installed]
-        shell = self._with_environment(await self._behind_learnt_hosts(shell), venvs)
+        # Proxy variables change how HTTP clients and their mocks behave, so tests that need no network get none.
+        online = (await self.for_base()).tests_fetch or bool(self.sandbox.allow_hosts)
+        shell = self._with_environment(await self._behind_learnt_hosts(evolve(shell, online=online)), venvs)
         # `uv run` would otherwise install the project again in each checkout, over the network.
         return evolve(shell, env={**shell.env, "UV_NO_SYNC": "1"}) if venvs else shell
 
@@ -115,10 +117,13 @@ class Installer:
         shell = evolve(await self.check_out(plan.commit, folder), network=Network((ANY_HOST,)))
         installed = await self._install(plan, shell)
         # Maven, Gradle and tox fetch most of what they need only now. Whether the tests pass is for the gates to say.
+        testing = self._with_environment(evolve(shell, network=Network((ANY_HOST,))))
         with trio.move_on_after(min(self.config.test_timeout.total_seconds(), _FIRST_TEST_RUN_S)):
             for test in plan.tests:
-                await self._with_environment(shell).run(test.command, cwd=test.cwd, timeout_s=_FIRST_TEST_RUN_S)
-        return await self._describe(plan, shell, installed)
+                await testing.run(test.command, cwd=test.cwd, timeout_s=_FIRST_TEST_RUN_S)
+        hosts = tuple(sorted(shell.network.reached | testing.network.reached))
+        setup = await self._describe(plan, shell, installed)
+        return evolve(setup, hosts=hosts, tests_fetch=bool(testing.network.reached))
 
     async def _make_again(self, plan: Plan, shared: Setup, folder: Path) -> Setup:
         shell = evolve(await self.check_out(plan.commit, folder), network=Network(shared.hosts))
@@ -167,7 +172,6 @@ class Installer:
             folder=str(shell.folder),
             commit=plan.commit,
             installed=tuple(sorted(dependencies | built)),
-            hosts=tuple(sorted(shell.network.reached)),
             follows_source=bool(built) or any(holds_copy_of_source(tree / path) for path in dependencies),
         )
 

@@ -30,6 +30,8 @@ class Setup:
     """What it added to the tree."""
     hosts: tuple[str, ...] = field(default=(), converter=_texts)
     """Where it fetched from."""
+    tests_fetch: bool = False
+    """The tests themselves reached a host."""
     follows_source: bool = False
     """It holds something that was built from its commit, so it would be wrong for any other."""
 

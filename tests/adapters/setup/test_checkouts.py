@@ -81,7 +81,14 @@ async def test_only_the_bases_install_may_reach_any_host(tmp_path):
     head = commit(repo, {"package.json": "{ }"})
     assert "which is this machine" in await output_at(checkouts, checkouts.base, "cat node_modules/answer")
     assert "sandbox.allow_hosts" in await output_at(checkouts, head, "cat node_modules/answer")
-    assert "sandbox.allow_hosts" in await output_at(checkouts, checkouts.base, f"{ask}; cat node_modules/answer")
+    await checkouts.check_out(checkouts.base, tmp_path / "coder")
+    assert "sandbox.allow_hosts" in await output_of(await checkouts.equip(checkouts.base, tmp_path / "coder"), ask)
+
+
+@pytest.mark.parametrize("allow_hosts", [(), ("example.test",)])
+async def test_tests_that_fetch_nothing_see_no_proxy_unless_the_user_allows_a_host(tmp_path, allow_hosts):
+    checkouts = checkouts_of(repo_with(tmp_path), allow_hosts=allow_hosts)
+    assert ("_proxy=" in await output_at(checkouts, checkouts.base, "env")) == bool(allow_hosts)
 
 
 async def test_what_the_install_builds_from_the_source_is_built_for_each_commit(tmp_path):

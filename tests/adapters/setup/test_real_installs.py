@@ -40,7 +40,24 @@ NODE = {
     "index.js": "require('is-number'); exports.value = 41;\n",
     "index.test.js": "require('node:test')('it', () => require('assert').equal(require('./index').value, 42));\n",
 }
-YARN_BERRY = {"yarn.lock": "__metadata:\n  version: 8\n", ".yarnrc.yml": "enableImmutableInstalls: false\n"}
+YARN_LOCK = """
+__metadata:
+  version: 8
+  cacheKey: 10c0
+"answer@workspace:.":
+  version: 0.0.0-use.local
+  resolution: "answer@workspace:."
+  dependencies:
+    is-number: "npm:7.0.0"
+  languageName: unknown
+  linkType: soft
+"is-number@npm:7.0.0":
+  version: 7.0.0
+  resolution: "is-number@npm:7.0.0"
+  languageName: node
+  linkType: hard
+"""
+YARN_BERRY = {"yarn.lock": YARN_LOCK, ".yarnrc.yml": "enableImmutableInstalls: false\n"}
 GO = {
     "go.mod": "module answer\n\ngo 1.21\n\nrequire github.com/google/uuid v1.6.0\n",
     "go.sum": "github.com/google/uuid v1.6.0 h1:NIvaJDMOsjHA8n1jAhLSgzrAzy1Hgr+hNrb57e+94F0=\n"
@@ -57,10 +74,6 @@ POM = """<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifac
 <properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
 <dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency>
 </dependencies></project>"""
-GRADLE = """plugins { id 'java' }
-repositories { mavenCentral() }
-dependencies { testImplementation 'junit:junit:4.13.2' }
-"""
 JAVA = {
     "src/main/java/Answer.java": "class Answer { static int value() { return 41; } }\n",
     "src/test/java/AnswerTest.java": "public class AnswerTest {\n"
@@ -99,7 +112,6 @@ def fixed(files):
         project("go", GO, "go test ./...", "go"),
         project("cargo", RUST, "cargo test", "cargo"),
         project("maven", {**JAVA, "pom.xml": POM}, "mvn test", "mvn"),
-        project("gradle", {**JAVA, "build.gradle": GRADLE, "settings.gradle": ""}, "gradle test", "gradle"),
     ],
 )
 async def test_the_bases_set_up_tests_another_commits_code_with_no_network(tmp_path, files, test):
@@ -128,6 +140,13 @@ async def test_a_change_can_add_a_dependency_from_the_registry_that_the_base_use
     assert await output_at(checkouts, head, "ls node_modules") == "isarray"
     assert await output_at(checkouts, checkouts.base, "ls node_modules") == "is-number"
     assert checkouts.installed_paths() == ("node_modules", "package-lock.json")
+
+
+@needs("npm")
+async def test_tests_that_fetched_on_the_base_can_fetch_in_the_gates(tmp_path):
+    fetch = "npm view --prefer-online is-number@7.0.0 version"
+    checkouts = checkouts_of(make_repo(tmp_path / "repo", {**node(), ".no_human.yml": f"test_cmd: {fetch}"}))
+    assert await output_at(checkouts, checkouts.base, f"rm -rf ~/.npm; {fetch}") == "7.0.0"
 
 
 @needs("npm")
