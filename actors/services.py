@@ -8,7 +8,7 @@ from attrs import field, frozen
 from ..adapters.config.credentials import Credentials
 from ..adapters.config.settings import Settings
 from ..adapters.home import Home
-from ..adapters.models.model import Model
+from ..adapters.models.provider import Provider
 from ..adapters.store.log import Log
 
 ASK_S = 60
@@ -21,6 +21,6 @@ class Services:
     settings: Settings
     credentials: Credentials
     log: Log
-    model: Model
+    provider: Provider
     mirror_locks: defaultdict[str, trio.Lock] = field(factory=lambda: defaultdict(trio.Lock))
     """By repository."""

@@ -6,7 +6,7 @@ import secrets
 import signal
 import subprocess
 import tempfile
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Generator, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -89,8 +89,10 @@ async def run_process(
     stdout, stderr = Output(keep_bytes), Output(keep_bytes)
     mark = secrets.token_hex(16) if end_strays else ""
     env = {**env, "NH_COMMAND": mark} if mark else env
+    errors = subprocess.STDOUT if merge_stderr else subprocess.PIPE
     with (
-        _spawned(argv, env, cwd, stdin, merge_stderr, pass_fds) as (process, exited),
+        _as_input(stdin) as source,
+        _spawned(argv, env, cwd, source, errors, pass_fds) as (process, exited),
         _watched(process, mark) as watcher,
     ):
         async with trio.open_nursery() as readers:
@@ -101,7 +103,7 @@ async def run_process(
                 with trio.move_on_after(timeout_s) as deadline:
                     await trio.lowlevel.wait_readable(exited)
             finally:
-                await _end_group(process, exited)
+                await _end_group(process, exited, (signal.SIGTERM, signal.SIGKILL))
                 if mark:
                     await _end_strays(watcher)
             # A descendant that left the group may hold the pipes open for ever.
@@ -109,30 +111,68 @@ async def run_process(
     return Finished(process.returncode, stdout, stderr, deadline.cancelled_caught)
 
 
+@frozen
+class Running:
+    stdin: trio.abc.SendStream
+    stdout: trio.abc.ReceiveStream
+    _stderr: IO[bytes]
+
+    def last_words(self, most_bytes: int = 500) -> str:
+        descriptor = self._stderr.fileno()
+        start = max(os.fstat(descriptor).st_size - most_bytes, 0)
+        return os.pread(descriptor, most_bytes, start).decode(errors="replace")
+
+
+@contextlib.asynccontextmanager
+async def open_process(argv: Sequence[str], *, env: Mapping[str, str], cwd: Path) -> AsyncGenerator[Running]:
+    """A program to talk to. When the block ends, its process group is killed, with no time to do anything more."""
+    await trio.lowlevel.checkpoint_if_cancelled()
+    with (
+        tempfile.TemporaryFile() as stderr,
+        _spawned(argv, env, cwd, subprocess.PIPE, stderr, ()) as (process, exited),
+        _watched(process, ""),
+    ):
+        assert process.stdin
+        assert process.stdout
+        stdin, stdout = (trio.lowlevel.FdStream(os.dup(pipe.fileno())) for pipe in (process.stdin, process.stdout))
+        async with stdin, stdout:
+            try:
+                yield Running(stdin, stdout, stderr)
+            finally:
+                await _end_group(process, exited, (signal.SIGKILL,))
+
+
+@contextlib.contextmanager
+def _as_input(data: bytes) -> Generator[int | IO[bytes]]:
+    if not data:
+        yield subprocess.DEVNULL
+        return
+    with tempfile.TemporaryFile() as file:
+        file.write(data)
+        file.seek(0)
+        yield file
+
+
 @contextlib.contextmanager
 def _spawned(
     argv: Sequence[str | Path],
     env: Mapping[str, str],
     cwd: Path | None,
-    stdin: bytes,
-    merge_stderr: bool,
+    stdin: int | IO[bytes],
+    stderr: int | IO[bytes],
     pass_fds: Sequence[int],
 ) -> Generator[tuple[subprocess.Popen[bytes], int]]:
     """The process, and a descriptor that becomes readable when it exits."""
     with contextlib.ExitStack() as stack:
-        source = stack.enter_context(tempfile.TemporaryFile()) if stdin else None
-        if source:
-            source.write(stdin)
-            source.seek(0)
         try:
             # Not trio's own spawn: that forks from a worker thread, and bubblewrap dies when the thread retires.
             process = subprocess.Popen(
                 argv,
                 env=env,
                 cwd=cwd,
-                stdin=source or subprocess.DEVNULL,
+                stdin=stdin,
                 stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT if merge_stderr else subprocess.PIPE,
+                stderr=stderr,
                 pass_fds=pass_fds,
                 start_new_session=True,
             )
@@ -171,9 +211,9 @@ async def _end_strays(watcher: subprocess.Popen[bytes]) -> None:
         await trio.lowlevel.wait_readable(watcher.stdout)
 
 
-async def _end_group(process: subprocess.Popen[bytes], exited: int) -> None:
+async def _end_group(process: subprocess.Popen[bytes], exited: int, signals: Sequence[int]) -> None:
     # The leader is reaped only afterwards, so its number cannot have passed to a stranger.
-    for how in (signal.SIGTERM, signal.SIGKILL):
+    for how in signals:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, how)
         with trio.move_on_after(GRACE_S, shield=True):

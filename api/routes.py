@@ -71,6 +71,7 @@ async def _create(call: Call) -> Json:
         priority=new.priority or Priority.MEDIUM,
         external_id=(new.external_id or "").strip() or None,
         base_branch=new.base_branch or None,
+        backend=new.backend,
         max_usd=new.max_usd,
         plan_approval=new.plan_approval,
         toolchain=toolchain_variables(new.toolchain),

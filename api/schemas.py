@@ -1,16 +1,10 @@
 """The bodies of requests and responses. A task's is `domain.views.TaskView`."""
 
-from enum import StrEnum
-
 from attrs import field, frozen
 
 from ..actors.journal import Crash
-from ..domain.tickets import Kind, Priority
+from ..domain.tickets import Kind, Priority, WorkerBackend
 from ..supervisors.tree import State, Statistics
-
-
-class WorkerBackend(StrEnum):
-    CLAUDE = "claude"
 
 
 @frozen(kw_only=True)

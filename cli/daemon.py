@@ -23,7 +23,8 @@ from ..adapters.home import Home
 from ..adapters.lock import Holder, announce, hold_lock
 from ..adapters.models import prices
 from ..adapters.models.model import Model
-from ..adapters.models.provider import Provider, check_billing_path
+from ..adapters.models.provider import Provider
+from ..adapters.models.routes import route_of
 from ..adapters.store.log import Log
 from ..api.access import EVERY_ADDRESS, Access, operator_token
 from ..api.app import create_app
@@ -31,6 +32,7 @@ from ..api.backend import Backend
 from ..api.server import listen, serve
 from ..domain.failures import Cause, Trouble
 from ..domain.pipeline import GATES
+from ..domain.spend import Usage
 from ..gates.registry import load_gate
 from ..supervisors.restarts import Restart
 from ..supervisors.supervisor import Supervisor, TooManyRestarts
@@ -54,16 +56,16 @@ async def open_daemon(
 ) -> AsyncGenerator[Daemon]:
     """Run every actor for the length of the block. In the `foreground`, only a task that is adopted does any work."""
     credentials = Credentials(home)
-    check_billing_path(settings.llm, credentials)
+    route_of(settings).refuse_second_payer(credentials)
     async with contextlib.AsyncExitStack() as stack:
         lock = stack.enter_context(hold_lock(home))
         log = stack.enter_context(contextlib.closing(Log(home.database)))
         listening = stack.enter_context(_listen(settings, foreground=foreground))
         access = Access(host=settings.server.host, port=listening.getsockname()[1], token=operator_token(home))
         stack.enter_context(_logging_to(home, credentials))
-        model = model or await stack.enter_async_context(contextlib.aclosing(Provider(settings.llm, credentials)))
+        provider = await stack.enter_async_context(contextlib.aclosing(Provider(settings, credentials, model)))
 
-        services = Services(home=home, settings=settings, credentials=credentials, log=log, model=model)
+        services = Services(home=home, settings=settings, credentials=credentials, log=log, provider=provider)
         journal, mailbox = Journal(services), SchedulerMailbox(capacity=4_096)
         tasks = Tasks(services, mailbox, run_all=not foreground)
         scheduler = Scheduler(services=services, mailbox=mailbox, may_run=tasks.may_run, start=tasks.start)
@@ -78,7 +80,7 @@ async def open_daemon(
         root.mark_started()
         await stack.enter_async_context(supervisor.open(root))
         if not foreground:
-            supervisor.add(Child("warm-up", lambda _: _warm_up(model), restart=Restart.TEMPORARY))
+            supervisor.add(Child("warm-up", lambda _: _warm_up(provider), restart=Restart.TEMPORARY))
         host = "127.0.0.1" if access.host in EVERY_ADDRESS else access.host
         yield Daemon(announce(lock, host, access.port, foreground=foreground), tasks)
 
@@ -130,12 +132,12 @@ def _listen(settings: Settings, *, foreground: bool) -> socket.socket:
         return listen("127.0.0.1", 0)
 
 
-async def _warm_up(model: Model) -> None:
+async def _warm_up(provider: Provider) -> None:
     """Load what the first task would otherwise wait for."""
     await trio.sleep(_WARM_UP_DELAY_S)
     with contextlib.suppress(Trouble):
-        await model.ready()
-        await trio.to_thread.run_sync(prices.quote, "", 0, 0, abandon_on_cancel=True)
+        async with provider.open(route_of(provider.settings)):
+            await trio.to_thread.run_sync(prices.cost, "", Usage(), abandon_on_cancel=True)
         for gate in GATES:
             await trio.to_thread.run_sync(load_gate, gate, abandon_on_cancel=True)
     # All of that lives for good, and a collection that walked it would stall the event loop.

@@ -42,6 +42,7 @@ def show_task(task: Json) -> None:
         "branch": task["branch"],
         "attempts": task["attempts"],
         "cost": f"{usd(task['cost_usd'])} of {usd(task['cap_usd'])}",
+        "billed to": ", ".join(dict.fromkeys(row["billing"] for row in task["spend"])),
         "doing": task["activity"] if task["lane"] == "working" else None,
     }
     say("\n".join(f"{name:9} {value}" for name, value in facts.items() if value))
@@ -110,11 +111,13 @@ def show_spend(task: Json) -> None:
                 cached,
                 f"{tokens['output']:,}",
                 usd(row["cost_usd"]),
+                row["model"],
+                row["billing"],
             )
         )
     if rows:
         say()
-        say_table(("ROLE", "ATTEMPT", "TURNS", "TOKENS IN", "CACHED", "TOKENS OUT", "COST"), rows)
+        say_table(("ROLE", "ATTEMPT", "TURNS", "TOKENS IN", "CACHED", "TOKENS OUT", "COST", "MODEL", "BILLED TO"), rows)
     say(f"spent {usd(task['cost_usd'])} of the {usd(task['cap_usd'])} cap")
 
 

@@ -61,6 +61,8 @@ class Quote:
     input_micros: int | None
     """None for a model with no known price, which is capped in tokens instead."""
     output_micros_per_million: int = 0
+    billing: str = "api_key"
+    """The path that pays, such as `subscription:work`."""
 
     def micros(self, max_tokens: int) -> int:
         return (self.input_micros or 0) + -(-max_tokens * self.output_micros_per_million // 1_000_000)
@@ -109,6 +111,7 @@ class Account:
     role: Role
     attempt: int
     model: str
+    billing: str
     calls: int = 0
     usage: Usage = Usage()
     micros: int = 0
@@ -132,9 +135,9 @@ class Ledger:
     def settled(self, usage: Usage, cost: int) -> "Ledger":
         if self.open is None:
             return self
-        key = (self.open.role, self.open.attempt, self.open.quote.model)
-        accounts = {(account.role, account.attempt, account.model): account for account in self.accounts}
-        old = accounts.get(key, Account(role=key[0], attempt=key[1], model=key[2]))
+        key = (self.open.role, self.open.attempt, self.open.quote.model, self.open.quote.billing)
+        accounts = {(each.role, each.attempt, each.model, each.billing): each for each in self.accounts}
+        old = accounts.get(key, Account(role=key[0], attempt=key[1], model=key[2], billing=key[3]))
         accounts[key] = evolve(old, calls=old.calls + 1, usage=old.usage + usage, micros=old.micros + cost)
         unpriced = usage.total if self.open.quote.input_micros is None else 0
         return Ledger(accounts=tuple(accounts.values()), unpriced_tokens=self.unpriced_tokens + unpriced)

@@ -26,6 +26,12 @@ class Priority(StrEnum):
     LOW = "low"
 
 
+class WorkerBackend(StrEnum):
+    CLAUDE = "claude"
+    CODEX = "codex"
+    LOCAL = "local"
+
+
 @frozen(kw_only=True)
 class Ticket:
     title: str
@@ -37,6 +43,8 @@ class Ticket:
     priority: Priority = Priority.MEDIUM
     external_id: str | None = None
     base_branch: str | None = None
+    backend: WorkerBackend | None = None
+    """None unless the user chose one for this task."""
     max_usd: float | None = None
     plan_approval: bool = False
     toolchain: dict[str, str] = field(factory=dict[str, str])

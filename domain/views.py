@@ -9,7 +9,7 @@ from .reports import Report, report
 from .spend import MICROS_PER_USD, Role, Usage
 from .statuses import Status, lane_of
 from .task import Task
-from .tickets import Kind, Plan, Priority
+from .tickets import Kind, Plan, Priority, WorkerBackend
 from .verdicts import Verdict
 
 
@@ -27,6 +27,7 @@ class SpendView:
     role: Role
     attempt: int
     model: str
+    billing: str
     turns: int
     tokens: Usage
     cost_usd: float
@@ -42,6 +43,8 @@ class TaskView:
     lane: str
     kind: Kind
     priority: Priority
+    backend: WorkerBackend | None
+    """None unless the user chose one for this task."""
     external_id: str | None
     repo_path: str
     base_branch: str | None
@@ -80,6 +83,7 @@ def view_of(task: Task, updated_at: float) -> TaskView:
         lane=lane_of(task.status),
         kind=task.kind,
         priority=ticket.priority,
+        backend=ticket.backend,
         external_id=ticket.external_id,
         repo_path=ticket.repo_path,
         base_branch=task.base.branch if task.base else ticket.base_branch,
@@ -112,6 +116,7 @@ def view_of(task: Task, updated_at: float) -> TaskView:
                 role=account.role,
                 attempt=account.attempt,
                 model=account.model,
+                billing=account.billing,
                 turns=account.calls,
                 tokens=account.usage,
                 cost_usd=account.micros / MICROS_PER_USD,

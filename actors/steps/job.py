@@ -80,8 +80,8 @@ class Job:
     def agents(self) -> Agents | None:
         conversation = self.task.conversation
         return conversation and Agents(
-            model=self.services.model,
-            llm=self.services.settings.llm,
+            provider=self.services.provider,
+            backend=self.task.ticket.backend,
             overseer=self.line,
             redact=self.redact,
             transcript=self.services.home.transcripts(self.task.id)

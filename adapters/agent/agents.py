@@ -8,9 +8,10 @@ from attrs import frozen
 
 from ...domain.messages import Blocked
 from ...domain.spend import Role
-from ..config.settings import Llm
+from ...domain.tickets import WorkerBackend
 from ..conversion import well_formed
-from ..models.model import Model
+from ..models.provider import Provider
+from ..models.routes import route_of
 from ..redaction import Redactor
 from .briefs import Brief
 from .calls import Caller
@@ -26,8 +27,9 @@ T = TypeVar("T")
 
 @frozen(kw_only=True)
 class Agents:
-    model: Model
-    llm: Llm
+    provider: Provider
+    backend: WorkerBackend | None = None
+    """In place of `worker.backend`."""
     overseer: Overseer
     redact: Redactor
     transcript: Path | None = None
@@ -43,5 +45,7 @@ class Agents:
             job, background = (self.redact(well_formed(text)) for text in (brief.job, brief.background))
             await transcript.append({"type": "brief", "job": job, "background": background, "heard": brief.heard})
         offered = tuple(name for name in TOOLS[role] if name != "bash" or desk.runs_commands)
-        caller = Caller(self.model, self.llm, self.overseer, self.redact, role, offered, transcript)
-        return await Conversation(caller, Toolbox(desk, offered, self.redact), closing).run()
+        llm, route = self.provider.settings.llm, route_of(self.provider.settings, self.backend)
+        async with self.provider.open(route) as model:
+            caller = Caller(model, route, llm, self.overseer, self.redact, role, offered, transcript)
+            return await Conversation(caller, Toolbox(desk, offered, self.redact), closing).run()

@@ -12,11 +12,12 @@ from ..config.settings import Llm
 from ..conversion import structure, unstructure
 from ..models import prices
 from ..models.model import Block, CallFailed, ContextTooLong, Model, Reply, Request
+from ..models.routes import Route
 from ..redaction import Redactor
 from .briefs import section
 from .context import Context, Shrink, context_of, last_turn, shrink, size_of
 from .overseer import Overseer
-from .roles import model_of, system_prompt, tool_definition
+from .roles import system_prompt, tool_definition
 from .transcript import Entry, Transcript
 
 MOST_MAX_TOKENS = 64_000
@@ -34,6 +35,7 @@ _SHRINKS = {
 @define
 class Caller:
     model: Model
+    route: Route
     llm: Llm
     overseer: Overseer
     redact: Redactor
@@ -43,7 +45,6 @@ class Caller:
 
     async def call(self) -> None:
         """Append the model's next reply to the transcript."""
-        await self.model.ready()
         await self._keep_within_budget()
         harder = iter(Shrink)
         while True:
@@ -68,7 +69,7 @@ class Caller:
             await self.overseer.report(CallEnded(call=reply["call"], usage=usage, micros=reply["micros"]))
 
     async def _call_once(self) -> None:
-        name, call = model_of(self.role, self.llm), secrets.token_hex(8)
+        name, call = self.route.model_of(self.role), secrets.token_hex(8)
         context, quote, max_tokens = await self._reserve(name, call)
         system, messages = system_prompt(self.role), context.messages
         try:
@@ -78,11 +79,13 @@ class Caller:
         except CallFailed as failure:
             if failure.limited:
                 self.overseer.provider_busy(failure.wait_s or 1, quota=failure.cause is Cause.QUOTA)
-            await self.overseer.report(CallEnded(call=call, usage=None if failure.billed else Usage(), answered=False))
+            usage = failure.usage or (None if failure.billed else Usage())
+            micros = self._micros(usage) if usage else 0
+            await self.overseer.report(CallEnded(call=call, usage=usage, micros=micros, answered=bool(failure.usage)))
             raise
         # A server that reports no usage has still done the work.
         usage = reply.usage if reply.usage.total else Usage(input=quote.input_tokens, output=size_of(reply.content))
-        await self.transcript.append(_reply_entry(call, reply, usage, prices.cost(name, usage) or 0))
+        await self.transcript.append(_reply_entry(call, reply, usage, self._micros(usage)))
         await self.settle_last_reply()
         if reply.stop_reason == "model_context_window_exceeded":
             await self.transcript.append({"type": "said", "text": "Your reply was cut off by the context's limit."})
@@ -92,7 +95,8 @@ class Caller:
         while True:
             heard = await self._pass_on_guidance()
             context = await trio.to_thread.run_sync(self._context)
-            quote = await trio.to_thread.run_sync(prices.quote, model, context.most_tokens, self._wanted_max_tokens())
+            sizes = (context.most_tokens, self._wanted_max_tokens())
+            quote = await trio.to_thread.run_sync(prices.quote, self.route, model, *sizes)
             if max_tokens := await self.overseer.reserve(NextTurn(call=call, quote=quote, heard=heard)):
                 return context, quote, max_tokens
 
@@ -121,6 +125,9 @@ class Caller:
         await self.transcript.append(entry)
         await self.overseer.report(Shrunk(_SHRINKS[how]))
         return True
+
+    def _micros(self, usage: Usage) -> int:
+        return prices.charge(self.route, self.route.model_of(self.role), usage) or 0
 
     def _context(self) -> Context:
         return context_of(self.transcript.entries, size_of([system_prompt(self.role), self._tools()]))

@@ -1,4 +1,4 @@
-"""Each role's prompt, tools and model."""
+"""Each role's prompt and tools."""
 
 import functools
 import tomllib
@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from ...domain.spend import Role
-from ..config.settings import Llm
 from ..models.model import Block
 
 _PROMPTS = Path(__file__).with_name("prompts")
@@ -18,10 +17,6 @@ TOOLS = {
     Role.REVIEWER: ("read", "bash", "submit_review"),
 }
 """The last of each closes the role's run."""
-
-
-def model_of(role: Role, llm: Llm) -> str:
-    return {Role.PLANNER: llm.planner_model, Role.REVIEWER: llm.review_model}.get(role) or llm.primary_model
 
 
 @functools.cache

@@ -33,8 +33,8 @@ def load_settings(home: Home, warn: Callable[[str], None]) -> Settings:
             f"{home.config}, line {secret.start_mark.line + 1}: this looks like a key or token; move it to {home.env}"
         )
     settings = read_settings(Settings, root, str(home.config), warn)
-    for key, url in (("llm.base_url", settings.llm.base_url), ("git.github_api_url", settings.git.github_api_url)):
-        if url and not _is_web_address(url):
+    for key, url in settings_by_name(settings).items():
+        if key.endswith(("base_url", "api_url")) and url and not _is_web_address(str(url)):
             raise Trouble(f"{home.config}: {key} is {url!r}; it takes a URL that starts with http:// or https://")
     return settings
 

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from attrs import frozen
 
+from ...domain.tickets import WorkerBackend
 from .reader import bounded
 
 
@@ -33,12 +34,24 @@ class Server:
 @frozen(kw_only=True)
 class Llm:
     auth_mode: AuthMode = AuthMode.SUBSCRIPTION
+    auth_profile: str = "default"
     base_url: str | None = None
     primary_model: str = "claude-sonnet-5-6"
     planner_model: str | None = None
     review_model: str = "claude-opus-5-6"
+    codex_base_url: str = "https://api.openai.com/v1"
+    codex_model: str = "gpt-6.2-sol"
+    codex_review_model: str = "gpt-6.3-astra"
+    local_base_url: str | None = None
+    local_model: str | None = None
+    local_review_model: str | None = None
     idle_timeout: timedelta = timedelta(seconds=55)
     context_tokens: int = bounded(120_000, 8_000)
+
+
+@frozen(kw_only=True)
+class Worker:
+    backend: WorkerBackend = WorkerBackend.CLAUDE
 
 
 @frozen(kw_only=True)
@@ -102,6 +115,7 @@ class Blockers:
 class Settings:
     server: Server = Server()
     llm: Llm = Llm()
+    worker: Worker = Worker()
     bounds: Bounds = Bounds()
     planning: Planning = Planning()
     concurrency: Concurrency = Concurrency()

@@ -7,6 +7,8 @@ from attrs import frozen
 from ...domain.failures import Cause, Trouble
 from ...domain.spend import Usage
 
+LONGEST_CALL_S = 30 * 60
+
 Block = dict[str, Any]
 
 
@@ -28,13 +30,22 @@ class Reply:
 
 class CallFailed(Trouble):
     def __init__(
-        self, message: str, cause: Cause, *, billed: bool = False, wait_s: float | None = None, limited: bool = False
+        self,
+        message: str,
+        cause: Cause,
+        *,
+        billed: bool = False,
+        usage: Usage | None = None,
+        wait_s: float | None = None,
+        limited: bool = False,
     ) -> None:
         super().__init__(message, cause, wait_s=wait_s)
         self.limited = limited
         """Whether the provider has asked for a pause, which then holds for every task."""
         self.billed = billed
         """Whether the provider may have done the work, and charged for it."""
+        self.usage = usage
+        """Known when a whole reply came, but cannot be used."""
 
 
 class ContextTooLong(CallFailed):
@@ -42,9 +53,6 @@ class ContextTooLong(CallFailed):
 
 
 class Model(Protocol):
-    async def ready(self) -> None:
-        """Raise `Trouble` if a call could not even be tried, such as for want of a key."""
-
     async def reply(self, request: Request) -> Reply:
         """Raises `CallFailed`. Makes one call, and never retries."""
         ...

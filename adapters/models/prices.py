@@ -3,6 +3,7 @@
 import math
 
 from ...domain.spend import MICROS_PER_USD, Quote, Usage
+from .routes import Route
 
 
 def cost(model: str, usage: Usage) -> int | None:
@@ -23,15 +24,20 @@ def cost(model: str, usage: Usage) -> int | None:
         return None
 
 
-def quote(model: str, input_tokens: int, max_tokens: int) -> Quote:
+def charge(route: Route, model: str, usage: Usage) -> int | None:
+    return cost(model, usage) if route.has_prices else None
+
+
+def quote(route: Route, model: str, input_tokens: int, max_tokens: int) -> Quote:
     # Writing to the cache is the dearest way to be read, and the size of the input can raise the price of output.
     dearest = Usage(cache_write=input_tokens)
-    input_micros = cost(model, dearest)
-    with_a_million_out = cost(model, dearest + Usage(output=1_000_000))
+    input_micros = charge(route, model, dearest)
+    with_a_million_out = charge(route, model, dearest + Usage(output=1_000_000))
     return Quote(
         model=model,
         input_tokens=input_tokens,
         max_tokens=max_tokens,
         input_micros=input_micros,
         output_micros_per_million=(with_a_million_out or 0) - (input_micros or 0),
+        billing=route.stamp,
     )

@@ -15,6 +15,7 @@ from ..running import change_task
 from ..terminal import json_option
 
 KINDS = ("feature", "bugfix", "ci_fix", "test_gap", "investigation", "code_review")
+BACKENDS = ("claude", "codex", "local")
 _LARGEST_DESCRIPTION = 256 << 10
 
 
@@ -40,7 +41,7 @@ _OPTIONS = (
     click.option("--external-id", help="The ticket's id elsewhere. One id is never two tasks."),
     click.option("--priority", type=click.Choice(["high", "medium", "low"], case_sensitive=False)),
     click.option("--base", metavar="BRANCH", help="Default: the repository's default branch."),
-    click.option("--backend", type=click.Choice(["claude"], case_sensitive=False)),
+    click.option("--backend", type=click.Choice(BACKENDS, case_sensitive=False), help="Default: worker.backend."),
     click.option("--approve-plan", is_flag=True, help="Stop after the plan, for your approval."),
     click.option("--no-run", is_flag=True, help="Stage it. `nh watch ID` starts it."),
     click.option("--max-usd", type=click.FloatRange(0, 1e6, min_open=True), help="This task's own spend cap."),

@@ -31,9 +31,6 @@ class ScriptedModel:
     def __init__(self, calls: list[Block]) -> None:
         self._calls = iter(enumerate(calls))
 
-    async def ready(self) -> None:
-        pass
-
     async def reply(self, request: Request) -> Reply:
         await trio.sleep(_PAUSE_S if sys.stdout.isatty() else 0)
         for number, call in self._calls:

@@ -115,8 +115,8 @@ class Judge:
         from ...adapters.agent.purse import Purse
         from ...adapters.models.provider import Provider
 
-        llm, purse = self.settings.llm, Purse(policy_of(self.settings), Role.REVIEWER)
-        async with contextlib.aclosing(Provider(llm, self.credentials)) as model:
+        purse = Purse(policy_of(self.settings), Role.REVIEWER)
+        async with contextlib.aclosing(Provider(self.settings, self.credentials)) as provider:
             transcript = self.scratch / "review.jsonl"
-            agents = Agents(model=model, llm=llm, overseer=purse, redact=tools.redact, transcript=transcript)
+            agents = Agents(provider=provider, overseer=purse, redact=tools.redact, transcript=transcript)
             yield evolve(tools, agents=agents), purse

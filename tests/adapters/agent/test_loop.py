@@ -14,7 +14,7 @@ from nh.adapters.agent.refusals import why_refused
 from nh.adapters.agent.roles import TOOLS, tool_definition
 from nh.adapters.agent.toolbox import Bash, Edit, Read, Write
 from nh.adapters.config.credentials import Credentials
-from nh.adapters.config.settings import AuthMode, Llm
+from nh.adapters.config.settings import AuthMode, Llm, Settings
 from nh.adapters.git.history import History
 from nh.adapters.git.program import Git
 from nh.adapters.home import Home
@@ -60,10 +60,9 @@ class Bench:
         async def brief():
             return Brief("THE TICKET", "the background")
 
-        async with contextlib.aclosing(
-            Provider(llm, Credentials(Home(self.folder), {"ANTHROPIC_API_KEY": KEY}))
-        ) as model:
-            agents = Agents(model=model, llm=llm, overseer=self, redact=Redactor(), transcript=self.folder / "t.jsonl")
+        credentials = Credentials(Home(self.folder), {"ANTHROPIC_API_KEY": KEY})
+        async with contextlib.aclosing(Provider(Settings(llm=llm), credentials)) as provider:
+            agents = Agents(provider=provider, overseer=self, redact=Redactor(), transcript=self.folder / "t.jsonl")
             return await agents.run(Role.PLANNER, brief, desk, Closing(Plan))
 
 
