@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from attrs import field, frozen
+from attrs import asdict, field, frozen
 
 from ..adapters.conversion import map_text, unstructure
 from ..adapters.sandbox.variables import toolchain_variables
@@ -100,7 +100,7 @@ async def _events(call: Call) -> list[Json]:
 
 async def _actors(call: Call) -> Json:
     backend = call.backend
-    tree = {**unstructure(backend.root.statistics()), "recent_crashes": unstructure(backend.journal.recent_crashes())}
+    tree = {**asdict(backend.root.statistics()), "recent_crashes": unstructure(backend.journal.recent_crashes())}
     # A crash's message can hold anything.
     return map_text(tree, backend.services.credentials.redactor())
 

@@ -4,13 +4,19 @@ import socket
 
 import pytest
 import trio
-from trio_websocket import ConnectionRejected, open_websocket_url
+from trio_websocket import open_websocket_url
 
 from nh.adapters.lock import find_holder
 from nh.api.routes import ROUTES
 from support.world import TITLE
 
 TASK_FIELDS = "id title status lane kind external_id repo_path branch pr_url pr_body cost_usd attempts blocker"
+UPGRADE = {
+    "Upgrade": "websocket",
+    "Connection": "Upgrade",
+    "Sec-WebSocket-Version": "13",
+    "Sec-WebSocket-Key": "dGhlIHNhbXBsZSBub25jZQ==",
+}
 
 
 @pytest.fixture
@@ -19,13 +25,12 @@ def daemon(world):
     return world
 
 
-def websocket(world, query="", **headers):
-    headers = {"Authorization": f"Bearer {world.home.token.read_text()}", **headers}
-    extra = [(name.encode(), value.encode()) for name, value in headers.items() if value]
-    return open_websocket_url(f"ws://{find_holder(world.home).address}/ws{query}", extra_headers=extra)
+def websocket(world, query):
+    headers = [(b"Authorization", f"Bearer {world.home.token.read_text()}".encode())]
+    return open_websocket_url(f"ws://{find_holder(world.home).address}/ws{query}", extra_headers=headers)
 
 
-async def test_a_foreign_origin_a_foreign_host_and_a_missing_token_are_refused_everywhere(daemon):
+def test_a_foreign_origin_a_foreign_host_and_a_missing_token_are_refused_everywhere(daemon):
     port = find_holder(daemon.home).port
     refusals = [
         (401, {"Authorization": None}),
@@ -40,11 +45,8 @@ async def test_a_foreign_origin_a_foreign_host_and_a_missing_token_are_refused_e
         for method, path in (*guarded, ("GET", "/openapi.json"), ("GET", "/nothing")):
             answer = daemon.http(method, path, **headers)
             assert (answer[0], [*answer[1]]) == (status, ["detail"])
-    for status, headers in refusals[:-1]:
-        with pytest.raises(ConnectionRejected) as rejection:
-            async with websocket(daemon, **headers):
-                pass
-        assert rejection.value.status_code == status
+        assert daemon.http("GET", "/ws", **UPGRADE, **headers)[0] == status
+    assert daemon.http("GET", "/ws", **UPGRADE)[0] == 101
     assert daemon.http("GET", "/healthz", Authorization=None) == (200, {"ok": True})
     assert daemon.http("GET", "/api/tasks", Origin=f"http://localhost:{port}") == (200, [])
     assert (daemon.home.root.stat().st_mode & 0o777, daemon.home.token.stat().st_mode & 0o777) == (0o700, 0o600)
@@ -116,11 +118,8 @@ async def test_the_websocket_sends_every_event_after_its_cursor_in_order_and_onc
 
 def test_broken_and_stalled_clients_harm_neither_the_server_nor_its_shutdown(daemon):
     holder = find_holder(daemon.home)
-    handshake = (
-        f"GET /ws HTTP/1.1\r\nHost: {holder.address}\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
-        f"Authorization: Bearer {daemon.home.token.read_text()}\r\nSec-WebSocket-Version: 13\r\n"
-        "Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\n"
-    ).encode()
+    headers = {"Host": holder.address, "Authorization": f"Bearer {daemon.home.token.read_text()}", **UPGRADE}
+    handshake = "".join(("GET /ws HTTP/1.1\r\n", *(f"{name}: {value}\r\n" for name, value in headers.items()))).encode()
     for rest in (b"Sec-WebSocket-Protocol: \xff\r\n\r\n", b"\r\n\x81\x81\0\0\0\0x"):
         with socket.create_connection((holder.host, holder.port)) as broken:
             broken.sendall(handshake + rest)

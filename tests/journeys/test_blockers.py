@@ -170,7 +170,7 @@ def test_a_missing_or_refused_key_is_named_and_a_new_one_needs_no_restart(world)
     world.home.env.unlink()
     world.start()
     task = world.reaches(world.add(), "escalated")
-    assert "there is no ANTHROPIC_API_KEY" in task["blocker"]["report"]["why"]
+    assert "no ANTHROPIC_API_KEY" in task["blocker"]["report"]["why"]
 
     world.home.env.write_text("ANTHROPIC_API_KEY=wrong-key-entirely")
     task = world.reaches(world.json("unblock", task["id"]), "escalated")

@@ -22,7 +22,7 @@ FIX = [
     call(
         "write",
         path="test_empty.py",
-        content='import inflection\n\n\ndef test_camelize_nothing():\n    assert inflection.camelize("", False) == ""\n',
+        content='import inflection\n\n\ndef test_nothing():\n    assert inflection.camelize("", False) == ""\n',
     ),
     call("bash", command="python -m pytest -q test_empty.py"),
 ]

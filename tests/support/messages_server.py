@@ -166,8 +166,8 @@ class MessagesServer(ThreadingHTTPServer):
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, handler=None):
+        super().__init__(("127.0.0.1", 0), handler or Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.queues = defaultdict(deque)
         self.always = {}
@@ -218,7 +218,7 @@ class MessagesServer(ThreadingHTTPServer):
         self.server_close()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
@@ -237,7 +237,9 @@ class _Handler(BaseHTTPRequestHandler):
         if problem := why_invalid(body) if headed else "wrong path, or no anthropic-version":
             self.server.violations.append(problem)
             return self._error(Error(400, "invalid_request_error", problem))
-        request = Request(body, time.time())
+        return self.respond(Request(body, time.time()))
+
+    def respond(self, request):
         self.server.requests.append(request)
         match self.server.next_reply(request):
             case Error() as error:
@@ -282,7 +284,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _events(request, blocks, stop_reason, usage):
-    message = {"id": "msg_1", "type": "message", "role": "assistant", "model": request.body["model"], "content": []}
+    message = {"type": "message", "role": "assistant", "model": request.body["model"], "content": []}
+    message["id"] = f"msg_{uuid.uuid4().hex[:24]}"
     yield {"type": "message_start", "message": {**message, "stop_reason": None, "usage": {**usage, "output_tokens": 1}}}
     yield {"type": "ping"}
     for index, block in enumerate(blocks):
