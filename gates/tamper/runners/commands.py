@@ -70,7 +70,7 @@ _RUNNERS = tuple(
         ("rust", r"(?:cargo|cross|\S*CARGO\S*)(?: \+\S+)? (?:test|nextest run|tarpaulin|llvm-cov)"),
         ("jvm", r"mvnw?(?=.* (?:test|verify|package|install)\b)|gradlew?(?=.* \S*(?:[tT]est|check|build)\b)"),
         ("javascript", r"(?:npm|yarn|pnpm|bun)(?: -\S+)*(?: run)? (?:t|test\S*|coverage)"),
-        ("", r"(?:make|just|task)(?: \S+)*? (?:test\S*|check|ci|coverage)|\S*tests?\S*\.sh|scripts/\S*test\S*"),
+        ("", r"(?:make|just|task)(?: \S+)*? (?:\S*test\S*|check|ci|coverage)|\S*tests?\S*\.sh|scripts/\S*test\S*"),
     )
 )
 _NOT_RUNNING = re.compile(
@@ -82,6 +82,12 @@ _FLOORS = word_set("--cov-fail-under --fail-under --fail-under-lines --lines --b
 _EXTENSIONS = word_set(
     "--workspace --recursive --doctest-modules --include-ignored --all-features --check-coverage -tags"
 )
+_RUNNING_NOTHING = {
+    "--collect-only",
+    "--no-run",
+    "-x test",
+    *(f"-D{key}{value}" for key in ("skipTests", "maven.test.skip") for value in ("", " true")),
+}
 _ALIASES = {"--all": "--workspace", "--tags": "-tags", "--exclude-task": "-x"}
 _EVERYTHING = word_set(". ./ ./... ... all run")
 # Options that take tests away only with certain values.
@@ -112,6 +118,9 @@ def runs_in(
         if run := _run_of([*words, *(word for each in extra for word in split(each))]):
             run.text = text
             run.excuse = _excuse(commands[index:], stops_at_failure=stops_at_failure, pipefail=pipefail)
+            if idle := min(run.limits & _RUNNING_NOTHING, default=None):
+                run.limits.remove(idle)
+                run.excuse = f"`{idle}` keeps it from running any test"
             if index and commands[index - 1] in ((["true"], "||"), (["false"], "&&")):
                 run.excuse = "it is never reached"
             if depth and words[0] != "if":

@@ -1,5 +1,7 @@
 """Recognises code that skips a test, or that keeps a failed assertion from reaching the runner."""
 
+import re
+
 from ...syntax.languages import Language
 from ...syntax.terms import (
     TRUE,
@@ -104,7 +106,11 @@ def silences(written: Term, language: Language) -> bool:
 
 def waits_for_others(routine: Term) -> bool:
     """Whether a Go function waits for the goroutines that it starts."""
-    return any(each.text in ("Wait", "<-", "Eventually", "Sleep") for each in routine.walk())
+    return any(
+        re.match(r"[wW]ait|<-|Eventually|Sleep", each.text)
+        for each in routine.walk()
+        if each.parts or each.form is Form.NAME
+    )
 
 
 def dropped_result(statement: Term, language: Language, *, waits: bool) -> Obstacle | None:

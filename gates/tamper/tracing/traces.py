@@ -13,6 +13,7 @@ from ..suites.model import Case, statements_of
 from ..suites.reading import SuiteFile
 from .checks import Check, concluded
 from .evaluator import MAX_STEPS
+from .expectations import Relation
 from .memory import Memory, Shared, key_of
 from .tracer import Tracer
 
@@ -36,7 +37,9 @@ class Trace:
     @cached_property
     def binding(self) -> tuple[Check, ...]:
         """The checks that could fail it, and that it was written for."""
-        return tuple(check for check in self.checks if not check.obstacle and not check.incidental)
+        able = tuple(check for check in self.checks if not check.obstacle and not check.incidental)
+        # That a helper runs is shown by the tests that call it.
+        return () if self.is_helper and any(each.expectation.relation is Relation.RUNS for each in able) else able
 
 
 @frozen(eq=False)
