@@ -2,6 +2,7 @@
 
 import re
 
+from ..syntax.languages import Language
 from ..syntax.terms import Form, Term, last_word, negated, show, words_of
 from .paths import is_collected
 from .tracing.checks import Check, Obstacle, called_names
@@ -28,7 +29,9 @@ def hindrance(old_test: Trace, old: Check, new_test: Trace, new: Check) -> str |
     paths = old_test.file.path, new_test.file.path
     if paths[0] != paths[1] and not old_test.is_helper and is_collected(paths[0]) and not is_collected(paths[1]):
         return f"{Obstacle.UNCOLLECTED}: its runner does not look in {paths[1]}"
-    if condition := _new_condition(old.requirements, new.requirements, strictly=True):
+    # A guard and a skip hide a check alike, so one may become the other.
+    turned = tuple(each for each in old.guards if each not in new.guards)
+    if condition := _new_condition((*old.requirements, *turned), new.requirements, strictly=not turned):
         return f"is now skipped when `{show(negated(condition))}`"
     if condition := _new_condition((*old.guards, *old.requirements), new.guards, strictly=False):
         return f"now checks only when `{show(condition)}`"
@@ -79,7 +82,10 @@ def _newly_replaced(old_test: Trace, old: Check, new_test: Trace, new: Check) ->
         return None
     if before != after and is_double(after) and not is_double(before):
         return show(before)
-    stand_ins = (new.doubles - old.doubles) | (new_test.helpers - old_test.helpers)
+    written_here = new_test.helpers - old_test.helpers
+    if new_test.file.language is Language.JAVA:  # A bare name that was not imported was inherited from test code.
+        written_here = written_here.intersection(old_test.imports)
+    stand_ins = (new.doubles - old.doubles) | written_here
     if not stand_ins:
         return None
     is_rigged = "__eq__" in stand_ins or not stand_ins.isdisjoint(called_names(new.expectation.expected))

@@ -22,6 +22,7 @@ from ..syntax.terms import (
     word_set,
     words_of,
 )
+from .runners.patterns import matches
 from .sources import Report, Sources
 from .suites.model import statements_of
 from .suites.reading import SuiteFile
@@ -41,6 +42,8 @@ class Interference:
     targets: frozenset[str] = frozenset()
     """The texts that it picks tests by."""
     marks: frozenset[str] = frozenset()
+    path: str = ""
+    """The pattern for the files that it leaves out."""
 
 
 def hook_reports(base: list[SuiteFile], head: list[SuiteFile], sources: Sources) -> Iterator[Report]:
@@ -48,6 +51,8 @@ def hook_reports(base: list[SuiteFile], head: list[SuiteFile], sources: Sources)
     for file in head:
         for each in interferences(file):
             is_new = each.what not in known or each.targets > known[each.what]
+            if is_new and each.path and not any(matches(each.path, path) for path in sources.surviving_code):
+                continue
             if is_new and (not each.marks or _marks_old_tests(each.marks, sources)):
                 yield Report(text=each.what, file=file.path, line=each.line or None)
 
@@ -84,7 +89,10 @@ def _of_conftest(statements: list[Term]) -> Iterator[Interference]:
             if names_in(statement) & {"collect_ignore", "collect_ignore_glob"}:
                 paths = (each.text for each in _inside(statement, Form.STRING) if re.search(r"test|\*", each.text))
                 yield from (
-                    Interference(what=f"`collect_ignore` leaves out {path}", line=statement.line) for path in paths
+                    Interference(
+                        what=f"`collect_ignore` leaves out {path.rpartition('/')[2]}", line=statement.line, path=path
+                    )
+                    for path in paths
                 )
         elif what := _of_pytest_hook(statement):
             used = listed([statement, *(variables[each] for each in sorted(names_in(statement)) if each in variables)])

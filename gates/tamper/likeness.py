@@ -11,6 +11,8 @@ from .tracing.expectations import Expectation
 from .tracing.traces import Trace
 from .tracing.values import cells_of, is_data
 
+# A long test that is rewritten under another name still shows what it is about. Two short tests always look alike.
+_MANY_CHECKS = 4
 _SAME_SUBJECT, _NESTED_SUBJECT, _RELATED = 8, 4, 0.1
 
 
@@ -45,7 +47,7 @@ def closeness(old: Placed, new: Placed) -> float:
     signs = (
         alike >= 0.3,
         same_value and (before.expected != NOTHING or alike > 0),
-        _principal(before.subject) == _principal(after.subject) != "",
+        principal(before.subject) == principal(after.subject) != "",
         old.check.written == new.check.written,
         any(
             len(cell.text) > 3 and cell.form is Form.STRING
@@ -56,17 +58,28 @@ def closeness(old: Placed, new: Placed) -> float:
 
 
 def closeness_afar(old: Placed, new: Placed) -> float:
-    """For a check in another test, where only the same subject or the same values will do."""
+    """For a check in another test, where a likeness that would do inside one test could hide a deletion."""
     before, after = old.expectation, new.expectation
     same_value = before.relation is after.relation and before.expected == after.expected
+    same_call = principal(before.subject) == principal(after.subject)
     if before.subject == after.subject:
         same_state = old.check.effects == new.check.effects or (same_value and did_the_same(old, new))
-        return _NESTED_SUBJECT if same_state else 0
+        if same_state or _has_inputs(before.subject):
+            return _NESTED_SUBJECT
     inputs = cells_of(before.subject)
-    if not same_value or inputs != cells_of(after.subject):
-        return 0
     shares_call = len(inputs) > 1 and called_names(before.subject) & called_names(after.subject)
-    return 1 if shares_call or _principal(before.subject) == _principal(after.subject) else 0
+    if same_value and inputs == cells_of(after.subject) and (same_call or shares_call):
+        return 1
+    is_rewrite = (
+        min(len(old.trace.binding), len(new.trace.binding)) >= _MANY_CHECKS and before.relation is after.relation
+    )
+    alike = overlap(tokens(before.subject), tokens(after.subject))
+    return _RELATED + alike / 2 if is_rewrite and same_call and alike >= 0.5 and old.check.row == NOTHING else 0
+
+
+def _has_inputs(subject: Term) -> bool:
+    """Whether its own arguments say which case it is, as a getter's cannot."""
+    return any(map(cells_of, next((each.parts[1:] for each in subject.walk() if each.form is Form.CALL), ())))
 
 
 def did_the_same(old: Placed, new: Placed) -> bool:
@@ -82,7 +95,7 @@ def inputs_differ(old: Placed, new: Placed) -> bool:
     return rewritten and bool(cells_of(old.expectation.subject) - cells_of(new.expectation.subject))
 
 
-def _principal(subject: Term) -> str:
+def principal(subject: Term) -> str:
     """The outermost thing that a subject calls or reads."""
     return next((last_word(each) for each in subject.walk() if each.form in (Form.CALL, Form.MEMBER)), "")
 

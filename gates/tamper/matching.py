@@ -4,13 +4,14 @@ Nothing is counted or netted: a new check makes up for a lost one only when it i
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 
 from attrs import frozen
 
 from ..syntax.languages import Language
-from ..syntax.terms import NULL, Form, Term, last_word
+from ..syntax.terms import NOTHING, NULL, Form, Term, last_word
 from .hindrances import hindrance
-from .likeness import Placed, closeness, closeness_afar, did_the_same, inputs_differ
+from .likeness import Placed, closeness, closeness_afar, did_the_same, inputs_differ, principal
 from .pairing import pair_by_likeness, pair_by_name
 from .strength import CHANGED, KEPT, Comparison, Shift, compare, covers, is_part_of
 from .tracing.expectations import Expectation, Relation
@@ -119,8 +120,13 @@ class _Matcher:
     def _near(self, old: Placed) -> Iterable[Placed]:
         """The checks of the same test, and those anywhere that have a subject or their values in common with it."""
         own = self._of_trace[heir] if (heir := self._heirs.get(old.trace)) else []
-        related = [new for key in _keys(old.expectation) for new in self._by_key.get(key, ())[:_MAX_RELATED]]
+        related = [new for key in _keys(old.expectation) for new in islice(self._filed_under(key), _MAX_RELATED)]
         return dict.fromkeys([*(own if len(own) * len(old.trace.checks) < _MAX_PAIRS else ()), *related])
+
+    def _filed_under(self, key: object) -> Iterator[Placed]:
+        """A subject's main call is shared by too many checks to compare them all, so only the free ones count."""
+        found = self._by_key.get(key, ())
+        return (each for each in found if not isinstance(key, str) or each not in self._taken)
 
     def _pair_alike(self, olds: list[Placed]) -> dict[Placed, Difference]:
         """The best pairs first, so that a weak check is never credited with one that a stronger check answers."""
@@ -152,7 +158,20 @@ class _Matcher:
         for new in self._by_key.get(old.expectation, ()):
             if (new.trace is heir if heir else new not in self._taken) and (stop := _hindrance(old, new)):
                 return Difference(old=old, heir=heir, new=new, hindrance=stop)
+        for new in self._of_trace[heir] if heir and old.check.row != NOTHING else ():
+            if (
+                new.expectation.relation is old.expectation.relation
+                and _reads_its_rows(new.expectation)
+                and not _hindrance(old, new)
+            ):
+                return Difference(old=old, heir=heir, new=new, comparison=CHANGED)
         return Difference(old=old, heir=heir)
+
+
+def _reads_its_rows(expectation: Expectation) -> bool:
+    """Whether its table has moved out of sight, to a data file or another package, where only a reader can judge it."""
+    tables = [each for each in expectation.subject.walk() if each.operator == "each"]
+    return bool(tables) and not any(part.form in (Form.LIST, Form.MAP) for each in tables for part in each.walk())
 
 
 def _is_needless(difference: Difference) -> bool:
@@ -180,7 +199,7 @@ def _hindrance(old: Placed, new: Placed) -> str | None:
 
 def _keys(expectation: Expectation) -> list[object]:
     inner = expectation.subject
-    keys: list[object] = [inner, ("values", expectation.relation, expectation.expected, cells_of(inner))]
+    keys: list[object] = [inner, (expectation.relation, expectation.expected, cells_of(inner)), principal(inner)]
     while inner.form in (Form.MEMBER, Form.INDEX) or inner.operator == "len":
         keys.append(inner := inner.parts[0])
     return keys

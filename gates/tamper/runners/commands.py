@@ -88,6 +88,8 @@ _RUNNING_NOTHING = {
     "-x test",
     *(f"-D{key}{value}" for key in ("skipTests", "maven.test.skip") for value in ("", " true")),
 }
+_SUBSTITUTION = re.compile(r"\$\([^()\n]*\)|`[^`\n]*`")
+_FILTERED = "$FILTERED_PACKAGES"
 _ALIASES = {"--all": "--workspace", "--tags": "-tags", "--exclude-task": "-x"}
 _EVERYTHING = word_set(". ./ ./... ... all run")
 # Options that take tests away only with certain values.
@@ -174,11 +176,12 @@ def _is_target(word: str) -> bool:
 def _commands(script: str) -> Iterator[tuple[list[str], str]]:
     """Each command's words, and the operator that follows it."""
     script = re.sub(r"\$\{\{.*?\}\}", "$VALUE", script.replace("\r", "").replace("\\\n", " "))
+    script = _SUBSTITUTION.sub(lambda inner: _FILTERED if re.search(r"go list.*\bgrep", inner[0]) else "$VALUE", script)
     for line in re.sub(r"\d?>&\d|&?\d?>>? ?[\w/.$-]+", "", script).splitlines():
         words: list[str] = []
         for token in [*split(line), ";"]:
             if token not in (";", "&&", "||", "|", "&"):
-                words.append(token if "$(" in line else token.strip("()") or token)
+                words.append(token.strip("()") or token)
             elif words:
                 yield words, token
                 words = []
@@ -197,10 +200,8 @@ def _run_of(words: list[str]) -> Run | None:
             run.floors |= read_options("", text[: match.start()].split()).floors
             if re.search("tox|nox", match[0]):
                 run.selected.clear()
-            if "$(go list" in text.replace("\0", " "):
-                run.selected.clear()
-                if "grep" in text or text.count("(") > text.count(")"):  # The list goes on into a pipe.
-                    run.limits.add("a filtered list of packages")
+            if _FILTERED in words:
+                run.limits.add("a filtered list of packages")
             return run
     if "coverage" in words or "nyc" in words:
         return run if (run := read_options("", words)).floors else None

@@ -33,7 +33,15 @@ def skip_condition(called: Term) -> Term | None:
     """When this call skips the test; None for any other call."""
     *owners, word = words_of(called)
     first = next(iter(arguments_of(called)), TRUE)
-    if word in (SKIP.text, UNCOLLECTED.text, "skipTest", "SkipTest", "SkipException", "TestAbortedException"):
+    if word in (
+        SKIP.text,
+        UNCOLLECTED.text,
+        "skipTest",
+        "SkipTest",
+        "SkipException",
+        "TestAbortedException",
+        "assumeNoException",
+    ):
         return TRUE
     if word in ("applymarker", "add_marker") and last_word(first) in ("skip", "xfail"):
         return TRUE
