@@ -13,6 +13,7 @@ from ..adapters.git.source import repository_root
 from ..domain.effects import Wake, wanted
 from ..domain.events import Event
 from ..domain.failures import Trouble
+from ..domain.linked import repo_name
 from ..domain.messages import Command, Configure, Create, Refused, Start
 from ..domain.statuses import OPEN, Status
 from ..domain.tickets import Kind, Ticket, check_ticket
@@ -74,7 +75,11 @@ class Tasks:
             description=redact(ticket.description),
             criteria=tuple(redact(criterion.strip()) for criterion in ticket.criteria if criterion.strip()),
             repo_path=str(await repository_root(ticket.repo_path)),
+            linked_repos=tuple([str(await repository_root(path)) for path in ticket.linked_repos]),
         )
+        names = [repo_name(path) for path in (ticket.repo_path, *ticket.linked_repos)]
+        if len(set(names)) < len(names) or (ticket.linked_repos and ticket.kind is Kind.CODE_REVIEW):
+            raise Trouble("linked checkouts need folder names that differ, and a review takes none")
         same_ticket = (*OPEN, Status.DONE)
         if ticket.kind is Kind.CODE_REVIEW:
             project, number = locate_pull(ticket.external_id or "", settings.git)

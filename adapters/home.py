@@ -22,9 +22,9 @@ class Home:
         if self.env.exists() and self.env.stat().st_mode & 0o077:
             self.env.chmod(0o600)
 
-    def task_git(self, task_id: str) -> Path:
+    def task_git(self, task_id: str, repo: int = 0) -> Path:
         """The task's commits. Unlike its workspace, they are kept."""
-        return self.root / "tasks" / task_id / "git"
+        return self.root / "tasks" / task_id / (f"git-{repo}" if repo else "git")
 
     def transcripts(self, task_id: str) -> Path:
         return self.root / "tasks" / task_id / "transcripts"

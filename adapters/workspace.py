@@ -38,8 +38,8 @@ def commit_ref(commit: str) -> str:
 
 @frozen
 class Checkpoint:
-    commit: str | None
-    """None while nothing has changed."""
+    commit: str
+    """The base, while nothing has changed."""
     tree: str
 
 
@@ -84,7 +84,7 @@ class Workspace:
     async def checkpoint(self) -> Checkpoint:
         tree = await self._snapshot()
         saved = await self.git.answer("log", "-1", "--format=%H %T", CHECKPOINT, "--")
-        commit, saved_tree = saved.split() if saved else (None, await self._tree_of(self.checkouts.base))
+        commit, saved_tree = saved.split() if saved else (self.checkouts.base, await self._tree_of(self.checkouts.base))
         if tree != saved_tree:
             commit = await self._commit(tree, self.checkouts.base, "Checkpoint")
             await self.git.run("update-ref", CHECKPOINT, commit)

@@ -65,6 +65,7 @@ async def _create(call: Call) -> Json:
     ticket = Ticket(
         title=new.title,
         repo_path=new.repo_path,
+        linked_repos=new.linked_repos or (),
         description=new.description or "",
         criteria=new.acceptance_criteria or (),
         kind=new.kind,

@@ -11,6 +11,7 @@ from ..supervisors.tree import State, Statistics
 class NewTask:
     title: str
     repo_path: str
+    linked_repos: tuple[str, ...] | None = None
     description: str | None = None
     acceptance_criteria: tuple[str, ...] | None = None
     kind: Kind | None = None

@@ -38,6 +38,7 @@ def show_task(task: Json) -> None:
         "status": f"{task['status']} ({task['lane']})",
         "kind": task["kind"],
         "repo": task["repo_path"],
+        "linked": ", ".join(repo["repo_path"] for repo in task["linked_repos"]),
         "base": base,
         "branch": task["branch"],
         "attempts": task["attempts"],
@@ -60,8 +61,8 @@ def show_outcome(task: Json) -> None:
         show_blocker(task, full=True)
     elif text := task["report"] or task["pr_body"]:
         say(f"\n{text.rstrip()}")
-    if task["pr_url"]:
-        say(f"\n{task['pr_url']}", bold=True)
+    if urls := [repo["pr_url"] for repo in (task, *task["linked_repos"]) if repo["pr_url"]]:
+        say("\n".join(("", *urls)), bold=True)
 
 
 def show_blocker(task: Json, *, full: bool) -> None:

@@ -333,7 +333,8 @@ class ChangeProposed(Event):
         return but(_moving(task), proposal=self.proposal, sending=False)
 
     def describe(self) -> str:
-        return f"posted {self.proposal.url}" if self.proposal.url else "no pull request was opened; its text is kept"
+        urls = " and ".join(filter(None, (self.proposal.url, *self.proposal.linked_urls)))
+        return f"posted {urls}" if urls else "no pull request was opened; its text is kept"
 
 
 @frozen

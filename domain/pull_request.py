@@ -1,18 +1,19 @@
 """The evidence for a change, in Markdown. Results come from our own verdicts, never from the model's word."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from .markdown import block, code, inline
 from .spend import dollars
 from .task import Task
-from .verdicts import Finding, Outcome, Verdict, Weight
+from .verdicts import Finding, Outcome, Verdict, weakened_tests
 
 MAX_CHARACTERS = 60_000
 """GitHub refuses a body of more than 65,536."""
 _FINDINGS_CHARACTERS = 7_000
 """For each gate, so that one with much to say cannot crowd out the others."""
 _LONGEST_TEXT = 2_000
+_DETAIL_LINES = 8
 
 _OUTCOMES = {
     Outcome.PASSED: "passed",
@@ -22,7 +23,8 @@ _OUTCOMES = {
 }
 
 
-def pull_request_text(task: Task, *, notice: str = "") -> str:
+def pull_request_text(task: Task, *, notice: str = "", siblings: Mapping[str, str | None] | None = None) -> str:
+    """`siblings` are the other repositories that the change spans, with their pull requests."""
     summary = task.candidate.claim.summary if task.candidate else ""
     notes = [*(task.base.notes if task.base else ())]
     if task.no_plan_because:
@@ -30,7 +32,9 @@ def pull_request_text(task: Task, *, notice: str = "") -> str:
     if task.scope:
         notes.append(f"The user narrowed the ticket to: {task.scope}")
     said = _section("What the coder says it did", [inline(_clipped(summary))] if summary else [])
-    text = evidence(task.verdicts, notes, introduction=said)
+    places = [f"- {code(name)}: {url or f'the branch {code(task.branch)}'}" for name, url in (siblings or {}).items()]
+    linked = _section("Part of one change, checked and reviewed together with", places)
+    text = evidence(task.verdicts, notes, introduction=f"{said}\n\n{linked}".strip())
     return within_limit(f"> {inline(notice)}\n\n{text}" if notice else text, footer=_footer(task))
 
 
@@ -43,9 +47,7 @@ def review_comment(task: Task) -> str:
 
 
 def evidence(verdicts: Sequence[Verdict], notes: Iterable[str] = (), *, introduction: str = "") -> str:
-    excused = [
-        finding for verdict in verdicts if verdict.gate == "tamper" for finding in verdict.weighing(Weight.CLAIMED)
-    ]
+    excused = weakened_tests(verdicts)
     criteria = [
         f"- [{'x' if judgement.met else ' '}] {inline(_clipped(judgement.criterion))}\n"
         f"  - {_place(judgement.place)}{inline(_clipped(judgement.evidence))}"
@@ -85,7 +87,9 @@ def _check(verdict: Verdict) -> str:
 
 def _finding(finding: Finding, indent: str = "") -> str:
     line = f"{indent}- {_place(finding.place)}{inline(_clipped(finding.text))}"
-    return f"{line}\n{block(_clipped(finding.detail), f'{indent}  ')}" if finding.detail.strip() else line
+    # An error is at the end of its traceback.
+    ending = "\n".join(finding.detail.strip("\n").splitlines()[-_DETAIL_LINES:])
+    return f"{line}\n{block(_clipped(ending), f'{indent}  ')}" if ending.strip() else line
 
 
 def _footer(task: Task) -> str:

@@ -28,7 +28,7 @@ class Report:
 
 def report(task: Task, blocker: Blocker) -> Report:
     tried = (*(f"Attempt {s.attempt}, sent back by {s.source}: {s.summary}" for s in task.setbacks), *blocker.tried)
-    saved = f"The work is saved; `nh diff {task.id[:8]}` shows it." if task.checkpoint else "No file has been changed."
+    saved = f"The work is saved; `nh diff {task.id[:8]}` shows it." if task.has_changes else "No file has been changed."
     spent = f"It has spent {dollars(task.ledger.micros)} of {dollars(task.cap.micros)}."
     resume = f'To resume: `nh reply {task.id[:8]} "your answer"`{", or `--choose N`" if blocker.options else ""}.'
     if task.status in PARKED:

@@ -86,6 +86,7 @@ class Proposal:
     commit: str
     body: str
     url: str | None = None
+    linked_urls: tuple[str | None, ...] = ()
 
 
 @frozen(kw_only=True)
@@ -156,6 +157,10 @@ class Task:
         given = self.policy.cap if own is None else Cap(micros(own), self.policy.cap.tokens)
         raised = self.raised_cap or given
         return Cap(max(given.micros, raised.micros), max(given.tokens, raised.tokens))
+
+    @property
+    def has_changes(self) -> bool:
+        return self.base is not None and self.checkpoint not in (None, self.base.commit)
 
     @property
     def may_reopen(self) -> bool:

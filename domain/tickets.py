@@ -9,6 +9,7 @@ from .failures import Trouble
 
 MAX_TITLE_CHARACTERS = 500
 MAX_TICKET_BYTES = 256 * 1024
+MAX_LINKED_REPOS = 8
 
 
 class Kind(StrEnum):
@@ -36,6 +37,8 @@ class WorkerBackend(StrEnum):
 class Ticket:
     title: str
     repo_path: str
+    linked_repos: tuple[str, ...] = ()
+    """Further checkouts that the same change spans."""
     description: str = ""
     criteria: tuple[str, ...] = ()
     kind: Kind | None = None
@@ -88,6 +91,8 @@ def check_ticket(ticket: Ticket) -> None:
     size = sum(len(text.encode()) for text in (ticket.title, ticket.description, *ticket.criteria))
     if size > MAX_TICKET_BYTES:
         raise Trouble(f"the ticket has {size} bytes and the limit is 256 KiB; shorten it or split it")
+    if len(ticket.linked_repos) > MAX_LINKED_REPOS:
+        raise Trouble(f"a task can link at most {MAX_LINKED_REPOS} repositories; split it")
     if ticket.max_usd is not None and not 0 < ticket.max_usd < 1e9:
         raise Trouble(f"the spend cap is {ticket.max_usd}; give an amount of dollars above zero")
 
@@ -100,7 +105,7 @@ _KIND_HINTS = (
     (Kind.FEATURE, r"^\W*(add|feat|feature|implement|support|allow|create|introduce|refactor|rename|document)\b"),
     (
         Kind.BUGFIX,
-        r"\b(fix(es)?|bug|bugfix|crash(es)?|regression|broken|fails?|raises|throws|panics|wrong|incorrect(ly)?)\b",
+        r"\b(fix(es)?|bug|bugfix|crash(es)?|regression|broken|breaks|fails?|raises|throws|panics|wrong|incorrect(ly)?)\b",
     ),
 )
 

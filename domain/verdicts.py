@@ -1,5 +1,6 @@
 """What a gate says about one base and one head commit."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 from attrs import frozen
@@ -60,3 +61,8 @@ class Verdict:
 
     def weighing(self, weight: Weight) -> tuple[Finding, ...]:
         return tuple(finding for finding in self.findings if finding.weight is weight)
+
+
+def weakened_tests(verdicts: Iterable[Verdict]) -> list[Finding]:
+    """The tests that got weaker or stopped running, for which the coder gave a reason."""
+    return [finding for verdict in verdicts if verdict.gate != "repro" for finding in verdict.weighing(Weight.CLAIMED)]

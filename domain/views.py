@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from attrs import frozen
 
 from .blockers import Category
+from .linked import part
 from .reports import Report, report
 from .spend import MICROS_PER_USD, Role, Usage
 from .statuses import Status, lane_of
@@ -34,6 +35,15 @@ class SpendView:
 
 
 @frozen(kw_only=True)
+class RepoView:
+    repo_path: str
+    base_branch: str | None
+    base_commit: str | None
+    head_commit: str | None
+    pr_url: str | None
+
+
+@frozen(kw_only=True)
 class TaskView:
     id: str
     title: str
@@ -52,6 +62,7 @@ class TaskView:
     branch: str
     head_commit: str | None
     """The commit under judgement, or else the latest checkpoint."""
+    linked_repos: tuple[RepoView, ...]
     notes: tuple[str, ...]
     plan: Plan | None
     guidance: tuple[str, ...]
@@ -74,6 +85,7 @@ class TaskView:
 
 def view_of(task: Task, updated_at: float) -> TaskView:
     ticket, blocker, conversation = task.ticket, task.blocker, task.conversation
+    own, *linked = (_repo_view(task, *entry) for entry in enumerate((ticket.repo_path, *ticket.linked_repos)))
     return TaskView(
         id=task.id,
         title=ticket.title,
@@ -86,10 +98,11 @@ def view_of(task: Task, updated_at: float) -> TaskView:
         backend=ticket.backend,
         external_id=ticket.external_id,
         repo_path=ticket.repo_path,
-        base_branch=task.base.branch if task.base else ticket.base_branch,
-        base_commit=task.base.commit if task.base else None,
+        base_branch=own.base_branch or ticket.base_branch,
+        base_commit=own.base_commit,
         branch=task.branch,
-        head_commit=task.candidate.commit if task.candidate else task.checkpoint,
+        head_commit=own.head_commit,
+        linked_repos=tuple(linked),
         notes=task.base.notes if task.base else (),
         plan=task.plan,
         guidance=tuple(given.said for given in task.guidance),
@@ -97,7 +110,7 @@ def view_of(task: Task, updated_at: float) -> TaskView:
         agent=conversation.role if conversation else None,
         activity=conversation.steps[-1].summary if conversation and conversation.steps else None,
         verdicts=task.verdicts,
-        pr_url=task.proposal.url if task.proposal else None,
+        pr_url=own.pr_url,
         pr_body=task.proposal.body if task.proposal else None,
         report=task.report,
         blocker=blocker
@@ -125,6 +138,17 @@ def view_of(task: Task, updated_at: float) -> TaskView:
         ),
         created_at=_timestamp(task.created_at),
         updated_at=_timestamp(updated_at),
+    )
+
+
+def _repo_view(task: Task, repo: int, path: str) -> RepoView:
+    head = task.candidate.commit if task.candidate else task.checkpoint if task.has_changes else None
+    return RepoView(
+        repo_path=path,
+        base_branch=task.base and part(task.base.branch, repo),
+        base_commit=task.base and part(task.base.commit, repo),
+        head_commit=head and part(head, repo),
+        pr_url=task.proposal and (task.proposal.url, *task.proposal.linked_urls)[repo],
     )
 
 

@@ -1,9 +1,9 @@
 """What every gate is given. A gate is `async (change, tools) -> Verdict`, and needs no actor."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from attrs import frozen
+from attrs import field, frozen
 
 from ..adapters.config.repo import RepoConfig
 from ..adapters.config.settings import Settings
@@ -38,6 +38,8 @@ class Change:
     """What the review of an earlier commit sent back."""
     most_reviewed_files: int | None = None
     """The reviewer is shown only this many of the files, and the rest are named."""
+    linked: Mapping[str, "Change"] = field(factory=dict[str, "Change"])
+    """For the review: the same change in each linked repository, by name."""
     earlier: tuple[Verdict, ...] = ()
     """The verdicts of the gates that ran before this one."""
 
@@ -68,6 +70,7 @@ class Tools:
     """None when the change's code must not run, as with someone else's pull request."""
     agents: "Agents | None" = None
     """None when no model may be called."""
+    linked: Mapping[str, "Tools"] = field(factory=dict[str, "Tools"])
 
 
 Gate = Callable[[Change, Tools], Awaitable[Verdict]]

@@ -4,17 +4,20 @@ import posixpath
 import re
 from collections.abc import Iterator
 from enum import StrEnum
+from functools import partial
 
 from attrs import evolve, frozen
 
 from ..adapters.agent.desks import CommitDesk
+from ..adapters.agent.linked_desks import open_commits
 from ..adapters.agent.loop import Closing
+from ..domain.linked import split_path
 from ..domain.messages import Blocked
 from ..domain.spend import Role
-from ..domain.verdicts import Finding, Judgement, Outcome, Verdict, Weight
+from ..domain.verdicts import Finding, Judgement, Outcome, Verdict, Weight, weakened_tests
 from .change import Change, Tools
 from .citations import cites_a_real_line
-from .review_brief import readable_diff, review_brief, weakened_tests
+from .review_brief import readable_diff, review_brief
 
 _DIFF_BYTES_PER_CONTEXT_TOKEN = 2
 """Leaves a third of the context for the rest of the brief and for what the reviewer reads."""
@@ -65,13 +68,18 @@ async def review_gate(change: Change, tools: Tools) -> Verdict:
         missing = ", ".join(map(str, _unjudged(change, review)))
         return missing and f"Not judged: criterion {missing}. Send all your findings again, with one for each."
 
-    async with CommitDesk(change.history, change.head, tools.checkouts) as desk:
+    others = {name: _desk(other, tools.linked[name]) for name, other in change.linked.items()}
+    async with open_commits(_desk(change, tools), others) as desk:
         brief = review_brief(change, diff)
         review = await tools.agents.run(Role.REVIEWER, brief, desk, Closing(Review, objection))
     if isinstance(review, Blocked) or objection(review):
         return change.verdict("review", Outcome.ERRORED, "the reviewer left a criterion unjudged, though asked twice")
     verdict = verdict_of(change, review)
     return evolve(verdict, unverified=(*verdict.unverified, *diff.left_out))
+
+
+def _desk(change: Change, tools: Tools) -> CommitDesk:
+    return CommitDesk(change.history, change.head, tools.checkouts)
 
 
 def verdict_of(change: Change, review: Review) -> Verdict:
@@ -125,7 +133,7 @@ def _unjustified(change: Change, review: Review) -> Iterator[Finding]:
             len(_plain(remark.quote)) >= _SHORTEST_QUOTE and _plain(remark.quote) in own_words
         )
 
-    for weakened in weakened_tests(change):
+    for weakened in weakened_tests(change.earlier):
         remarks = [remark for remark in review.findings if remark.path == weakened.file]
         if not any(remark.passed and is_users(remark) for remark in remarks):
             text = f"The reviewer did not tie this to the user's ticket, so undo it: {weakened.text}"
@@ -139,9 +147,10 @@ def _finding(change: Change, remark: Remark, weight: Weight, text: str) -> Findi
 
 
 def _is_real(change: Change, remark: Remark) -> bool:
-    was_changed = any(file.before == remark.path for file in change.files)
-    commits = (change.head, change.base) if was_changed else (change.head,)
-    return any(cites_a_real_line(change.history, commit, remark.path, remark.line) for commit in commits)
+    name, path = split_path(remark.path, change.linked)
+    change = change.linked[name] if name else change
+    commits = (change.head, change.base) if any(file.before == path for file in change.files) else (change.head,)
+    return any(cites_a_real_line(partial(change.history.read, commit), path, remark.line) for commit in commits)
 
 
 def _plain(text: str) -> str:

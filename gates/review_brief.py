@@ -6,9 +6,18 @@ from collections.abc import Awaitable, Callable, Iterator
 import trio
 from attrs import frozen
 
-from ..adapters.agent.briefs import Brief, instructions, rules_section, section, sections, ticket_sections
+from ..adapters.agent.briefs import (
+    Brief,
+    instructions,
+    linked_section,
+    rules_section,
+    section,
+    sections,
+    ticket_sections,
+)
+from ..domain.linked import prefix_of
 from ..domain.reports import show_findings
-from ..domain.verdicts import Finding, Weight
+from ..domain.verdicts import Weight, weakened_tests
 from .change import Change
 
 _LOCK_FILE = re.compile(
@@ -35,13 +44,8 @@ class ReadableDiff:
 
 
 async def readable_diff(change: Change) -> ReadableDiff:
-    patch = await change.history.diff(change.base, change.head)
+    patch = b"".join([await each.history.diff(each.base, each.head, prefix=prefix) for prefix, each in _parts(change)])
     return await trio.to_thread.run_sync(_readable, patch.decode(errors="replace"), change.most_reviewed_files)
-
-
-def weakened_tests(change: Change) -> list[Finding]:
-    claimed = (finding for verdict in change.earlier for finding in verdict.weighing(Weight.CLAIMED))
-    return [finding for finding in claimed if finding.file]
 
 
 def review_brief(change: Change, diff: ReadableDiff) -> Callable[[], Awaitable[Brief]]:
@@ -50,22 +54,30 @@ def review_brief(change: Change, diff: ReadableDiff) -> Callable[[], Awaitable[B
         f"{show_findings(verdict.weighing(Weight.ADVICE)[:_MOST_FINDINGS])}".strip()
         for verdict in change.earlier
     )
-    weakened, no_proof = show_findings(weakened_tests(change)), change.claim.why_no_proof
+    weakened, no_proof = show_findings(weakened_tests(change.earlier)), change.claim.why_no_proof
+    new_files = (prefix + file.path for prefix, each in _parts(change) for file in each.files if file.before is None)
     job = sections(
         ticket_sections(change.ticket, change.kind, change.criteria, change.guidance),
+        linked_section(change.linked),
         rules_section(change.rules),
         section("checks_we_ran", "\n".join(checks)),
         section("weakened_tests", weakened and f"{_WEAKENED}\n{weakened}"),
         section("no_proof", f"{_UNPROVED}\n{no_proof}" if no_proof else ""),
         section("sent_back_earlier_for", show_findings(change.objections)),
-        section("new_files", "\n".join(file.path for file in change.files if file.before is None)),
+        section("new_files", "\n".join(new_files)),
         section("diff", diff.text) or _NO_CHANGE,
     )
 
     async def written() -> Brief:
-        return Brief(job, instructions(change.history, change.base), len(change.guidance))
+        background = sections(*(instructions(each.history, each.base, prefix) for prefix, each in _parts(change)))
+        return Brief(job, background, len(change.guidance))
 
     return written
+
+
+def _parts(change: Change) -> list[tuple[str, Change]]:
+    """The change in each repository, with the prefix of that repository's paths."""
+    return [("", change), *((prefix_of(name), other) for name, other in change.linked.items())]
 
 
 def _readable(patch: str, most_files: int | None) -> ReadableDiff:

@@ -1,19 +1,21 @@
 """Runs the planner, the coder or the investigator."""
 
+from contextlib import AbstractAsyncContextManager
 from functools import partial
 
 from attrs import evolve
 
 from ...adapters.agent.agents import Agents
-from ...adapters.agent.desks import CommitDesk, WorkingDesk
+from ...adapters.agent.desks import CommitDesk, Desk, WorkingDesk
+from ...adapters.agent.linked_desks import linked, open_commits
 from ...adapters.agent.loop import Closing
+from ...domain.linked import split_path
 from ...domain.messages import Blocked, Coded, Investigated, Planned
-from ...domain.paths import is_ci_definition
 from ...domain.spend import Role
-from ...domain.task import Candidate
 from ...domain.tickets import Claim, Plan
 from ...gates.citations import check_citations
 from .briefing import write_brief
+from .commits import commit_work
 from .job import Job
 
 
@@ -23,7 +25,7 @@ async def run_agent(job: Job, role: Role) -> Planned | Coded | Investigated | Bl
 
 
 async def _plan(job: Job, agents: Agents) -> Planned | Blocked:
-    async with CommitDesk(job.history, job.base.commit, job.checkouts) as desk:
+    async with _at_the_base(job) as desk:
         plan = await agents.run(Role.PLANNER, partial(write_brief, job, Role.PLANNER), desk, Closing(Plan))
     if isinstance(plan, Blocked):
         return plan
@@ -31,21 +33,28 @@ async def _plan(job: Job, agents: Agents) -> Planned | Blocked:
 
 
 async def _code(job: Job, agents: Agents) -> Coded | Blocked:
-    task = job.task
-    forbidden = (*job.services.settings.safety.forbidden_paths, *job.config.forbidden_paths_extra)
-    desk = WorkingDesk(job.workspace, await job.workspace.open(), forbidden)
+    desk = linked(await _working_desk(job), {repo.name: await _working_desk(repo) for repo in job.repos[1:]})
     claim = await agents.run(Role.CODER, partial(write_brief, job, Role.CODER), desk, Closing(Claim))
-    if isinstance(claim, Blocked):
-        return claim
-    parent = task.pushed or job.base.commit
-    commit = await job.workspace.commit(parent, job.safe_to_show(f"{task.ticket.title}\n\nTask: {task.id[:8]}\n"))
-    outgoing = await job.history.changed_files(parent, commit)
-    ci_files = {path for file in outgoing for path in (file.before, file.after) if path and is_ci_definition(path)}
-    return Coded(Candidate(commit=commit, claim=claim, ci_files=tuple(sorted(ci_files))))
+    return claim if isinstance(claim, Blocked) else await commit_work(job, claim)
+
+
+async def _working_desk(job: Job) -> WorkingDesk:
+    forbidden = (*job.services.settings.safety.forbidden_paths, *job.config.forbidden_paths_extra)
+    return WorkingDesk(job.workspace, await job.workspace.open(), forbidden)
+
+
+def _at_the_base(job: Job) -> AbstractAsyncContextManager[Desk]:
+    first, *others = (CommitDesk(repo.history, repo.base.commit, repo.checkouts) for repo in job.repos)
+    return open_commits(first, dict(zip((repo.name for repo in job.repos[1:]), others, strict=True)))
 
 
 async def _investigate(job: Job, agents: Agents) -> Investigated | Blocked:
-    check = partial(check_citations, job.history, job.base.commit)
+    def read(path: str) -> bytes | None:
+        name, inside = split_path(path, (repo.name for repo in job.repos[1:]))
+        repo = next((repo for repo in job.repos[1:] if repo.name == name), job)
+        return repo.history.read(repo.base.commit, inside)
+
+    check = partial(check_citations, read)
 
     def objection(claim: Claim) -> str | None:
         citations = check(claim.summary)
@@ -54,7 +63,7 @@ async def _investigate(job: Job, agents: Agents) -> Investigated | Blocked:
         unreal = ", ".join(citation for citation, real in citations.items() if not real)
         return unreal and f"These citations name no real line: {unreal}. Correct them and send the report again."
 
-    async with CommitDesk(job.history, job.base.commit, job.checkouts) as desk:
+    async with _at_the_base(job) as desk:
         brief = partial(write_brief, job, Role.INVESTIGATOR)
         claim = await agents.run(Role.INVESTIGATOR, brief, desk, Closing(Claim, objection))
     if isinstance(claim, Blocked):

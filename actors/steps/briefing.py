@@ -5,6 +5,7 @@ import trio
 from ...adapters.agent.briefs import (
     Brief,
     instructions,
+    linked_section,
     repository_map,
     rules_section,
     section,
@@ -22,30 +23,43 @@ _MOST_FILES = 50
 
 
 async def write_brief(job: Job, role: Role) -> Brief:
-    task, base = job.task, job.base.commit
-    commands = await trio.to_thread.run_sync(test_commands, job.history, base, job.config)
+    task = job.task
     # The planner proposes criteria, so it is shown only the user's own.
     criteria = task.criteria if role is Role.CODER else task.ticket.criteria
     job_text = sections(
         ticket_sections(task.ticket, task.kind, criteria, task.guidance),
-        rules_section(job.rules),
+        linked_section(repo.name for repo in job.repos[1:]),
+        rules_section(rule for repo in job.repos for rule in repo.rules),
         section("plan", show_plan(task) if role is Role.CODER else ""),
-        section("test_command", "\n".join(map(str, commands)) or "None is known."),
+        section("test_command", "\n".join([await _test_commands(repo) for repo in job.repos])),
         section("work_so_far", await _work_so_far(job)),
         section("sent_back", _sent_back(task)),
         section("why_you_stopped", _diagnosis(task)),
     )
-    background = sections(
-        instructions(job.history, base),
+    return Brief(job_text, sections(*[await _background(repo) for repo in job.repos]), len(task.guidance))
+
+
+async def _test_commands(job: Job) -> str:
+    commands = await trio.to_thread.run_sync(test_commands, job.history, job.base.commit, job.config)
+    return (f"In {job.name}: " if job.repo else "") + ("\n".join(map(str, commands)) or "None is known.")
+
+
+async def _background(job: Job) -> str:
+    paths = [job.prefix + path for path in await job.history.paths(job.base.commit)]
+    return sections(
+        instructions(job.history, job.base.commit, job.prefix),
         section("hints", "\n".join(job.config.playbook_hints)),
-        await trio.to_thread.run_sync(repository_map, await job.history.paths(base)),
+        await trio.to_thread.run_sync(repository_map, paths),
     )
-    return Brief(job_text, background, len(task.guidance))
 
 
 async def _work_so_far(job: Job) -> str:
-    files = await job.history.changed_files(job.base.commit, job.task.checkpoint) if job.task.checkpoint else ()
-    names = ", ".join(file.path for file in files[:_MOST_FILES]) + ", and more" * (len(files) > _MOST_FILES)
+    paths: list[str] = []
+    if saved := job.task.checkpoint:
+        for repo in job.repos:
+            files = await repo.history.changed_files(repo.base.commit, repo.own(saved))
+            paths += (repo.prefix + file.path for file in files)
+    names = ", ".join(paths[:_MOST_FILES]) + ", and more" * (len(paths) > _MOST_FILES)
     return names and f"Earlier work on this ticket is still in the tree; `git status` shows it. Changed: {names}"
 
 

@@ -1,5 +1,6 @@
 """The only code that sends a task's work anywhere. Both steps are safe to repeat after a crash."""
 
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
 from ...adapters.forges.projects import connect
@@ -20,27 +21,42 @@ async def check_branch(job: Job) -> None:
 
 
 async def push(job: Job, commit: str) -> Pushed:
-    await check_branch(job)
-    source, ours = await job.source(), job.history.git.folder
-    if remote := await job.remote(source):
-        await remote.push(ours, commit, job.task.branch)
-    else:
-        await source.create_branch(ours, commit_ref(commit), job.task.branch)
+    for repo in _changed(job, commit):
+        await check_branch(repo)
+        source, ours = await repo.source(), repo.history.git.folder
+        if remote := await repo.remote(source):
+            await remote.push(ours, repo.own(commit), job.task.branch)
+        else:
+            await source.create_branch(ours, commit_ref(repo.own(commit)), job.task.branch)
     return Pushed(commit)
 
 
 async def propose(job: Job, commit: str) -> Proposed:
+    changed = _changed(job, commit)
+    proposed = {repo.repo: await _propose(repo, {}) for repo in changed}
+    if len(changed) > 1:
+        # Only now is each one's address known.
+        places = {repo.name: proposed[repo.repo][1] for repo in changed}
+        proposed = {repo.repo: await _propose(repo, places) for repo in changed}
+    url, *linked_urls = (proposed[repo.repo][1] if repo.repo in proposed else None for repo in job.repos)
+    body = proposed[changed[0].repo][0]
+    return Proposed(Proposal(commit=commit, body=body, url=url, linked_urls=tuple(linked_urls)))
+
+
+def _changed(job: Job, commit: str) -> list[Job]:
+    return [repo for repo in job.repos if repo.own(commit) != repo.base.commit]
+
+
+async def _propose(job: Job, siblings: Mapping[str, str | None]) -> tuple[str, str | None]:
+    """The pull request's text, and its URL if one could be opened."""
     task, remote = job.task, (await job.source()).remote
-    project = job.project(remote)
+    project, others = job.project(remote), {name: url for name, url in siblings.items() if name != job.name}
     if project is None:
-        where = (
-            f"was pushed to {remote.name}, which is not on GitHub"
-            if remote
-            else "is in your repository, which has no remote"
+        pushed = remote and f"was pushed to {remote.name}, which is not on GitHub"
+        notice = (
+            f"No PR was opened. The branch `{task.branch}` {pushed or 'is in your repository, which has no remote'}."
         )
-        notice = f"No PR was opened. The branch `{task.branch}` {where}."
-        return Proposed(Proposal(commit=commit, body=job.safe_to_post(pull_request_text(task, notice=notice))))
-    body, title = job.safe_to_post(pull_request_text(task)), job.safe_to_post(task.ticket.title)
+        return job.safe_to_post(pull_request_text(task, notice=notice, siblings=others)), None
+    body, title = job.safe_to_post(pull_request_text(task, siblings=others)), job.safe_to_post(task.ticket.title)
     forge = await connect(project, job.services.credentials)
-    url = await forge.propose(branch=task.branch, base=job.base.branch, title=title, body=body)
-    return Proposed(Proposal(commit=commit, body=body, url=url))
+    return body, await forge.propose(branch=task.branch, base=job.base.branch, title=title, body=body)

@@ -3,7 +3,7 @@
 from functools import cached_property
 from pathlib import Path
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from ...adapters.agent.agents import Agents
 from ...adapters.checkouts import Checkouts
@@ -19,6 +19,7 @@ from ...adapters.redaction import Redactor
 from ...adapters.sandbox.confine import sandbox_for
 from ...adapters.workspace import Workspace
 from ...domain.failures import Trouble
+from ...domain.linked import part, prefix_of, repo_name
 from ...domain.task import Base, Task
 from ..line import Line
 from ..services import Services
@@ -30,27 +31,58 @@ class Job:
     task: Task
     """As it was when the step began."""
     line: Line
+    repo: int = 0
+    """Which of the task's repositories this stands for. Linked ones count from 1."""
+
+    @cached_property
+    def repos(self) -> tuple["Job", ...]:
+        count = 1 + len(self.task.ticket.linked_repos)
+        return tuple(self if index == self.repo else evolve(self, repo=index) for index in range(count))
+
+    @property
+    def repo_path(self) -> str:
+        return (self.task.ticket.repo_path, *self.task.ticket.linked_repos)[self.repo]
+
+    @property
+    def name(self) -> str:
+        return repo_name(self.repo_path)
+
+    @property
+    def prefix(self) -> str:
+        """What goes before this repository's paths, wherever they stand beside another's."""
+        return prefix_of(self.name) if self.repo else ""
+
+    def own(self, joint: str) -> str:
+        """This repository's part of one of the task's commits."""
+        return part(joint, self.repo)
 
     @property
     def base(self) -> Base:
-        assert self.task.base is not None, "every step but the first has a base"
-        return self.task.base
+        base = self.task.base
+        assert base is not None, "every step but the first has a base"
+        return evolve(base, branch=self.own(base.branch), commit=self.own(base.commit))
+
+    @property
+    def last_pushed(self) -> str:
+        """The base, until something has gone out."""
+        return self.own(self.task.pushed) if self.task.pushed else self.base.commit
 
     @property
     def repo_folder(self) -> Path:
-        return repo_folder(self.services.home.repos, self.task.ticket.repo_path)
+        return repo_folder(self.services.home.repos, self.repo_path)
 
     @property
     def folder(self) -> Path:
-        return self.services.home.workspaces / self.task.id
+        """The task's own repository's holds the others'."""
+        return self.services.home.workspaces / self.task.id / (f"linked-{self.repo}" if self.repo else "")
 
     @property
     def rules(self) -> tuple[str, ...]:
-        return tuple(rule["text"] for rule in self.services.log.read.rules(self.task.ticket.repo_path))
+        return tuple(rule["text"] for rule in self.services.log.read.rules(self.repo_path))
 
     @cached_property
     def history(self) -> History:
-        return History(Git(self.services.home.task_git(self.task.id)))
+        return History(Git(self.services.home.task_git(self.task.id, self.repo)))
 
     @cached_property
     def config(self) -> RepoConfig:
@@ -61,7 +93,7 @@ class Job:
         ticket = self.task.ticket
         return Checkouts(
             history=self.history,
-            sandbox=sandbox_for(self.services.settings, self.services.home, Path(ticket.repo_path), ticket.toolchain),
+            sandbox=sandbox_for(self.services.settings, self.services.home, Path(self.repo_path), ticket.toolchain),
             base=self.base.commit,
             config=self.config,
             scratch=self.folder / "checks",
@@ -99,7 +131,7 @@ class Job:
         return self.safe_to_show(text).replace(f"{Path.home()}/.", "~/.")
 
     async def source(self) -> Source:
-        return await Source.open(Path(self.task.ticket.repo_path))
+        return await Source.open(Path(self.repo_path))
 
     def project(self, remote: Remote | None) -> Project | None:
         found = (github_project(url, self.services.settings.git) for url in remote.spellings()) if remote else ()

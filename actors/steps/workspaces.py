@@ -5,6 +5,7 @@ from attrs import evolve
 from ...adapters.config.repo import REPO_CONFIG, read_repo_config
 from ...adapters.files import remove_tree
 from ...adapters.git.mirror import Mirror
+from ...domain.linked import joined
 from ...domain.messages import Prepared, Tidied
 from ...domain.task import Base
 from .delivery import check_branch
@@ -14,29 +15,39 @@ from .job import Job
 async def clone_base(job: Job, branch: str | None) -> Base:
     source = await job.source()
     mirror = Mirror(job.repo_folder / "git", source, await job.remote(source))
-    async with job.services.mirror_locks[job.task.ticket.repo_path]:
+    async with job.services.mirror_locks[job.repo_path]:
         base = await mirror.fetch_base(branch, job.task.id)
         await mirror.clone(job.history.git.folder)
     return base
 
 
 async def prepare(job: Job) -> Prepared:
-    task = job.task
-    base = await clone_base(job, task.ticket.base_branch)
-    warnings: list[str] = []
-    read_repo_config(job.history.read(base.commit, REPO_CONFIG), warnings.append)
-    base = evolve(base, notes=tuple(map(job.safe_to_show, (*base.notes, *warnings[:10]))))
-    job = evolve(job, task=evolve(task, base=base))
-    await check_branch(job)
-    await job.checkouts.prepare()
+    bases = [await _fetch(repo) for repo in job.repos]
+    base = Base(
+        branch=joined(each.branch for each in bases),
+        commit=joined(each.commit for each in bases),
+        notes=tuple(note for each in bases for note in each.notes),
+    )
+    for repo in evolve(job, task=evolve(job.task, base=base)).repos:
+        await check_branch(repo)
+        await repo.checkouts.prepare()
     return Prepared(base)
 
 
+async def _fetch(job: Job) -> Base:
+    base = await clone_base(job, None if job.repo else job.task.ticket.base_branch)
+    warnings: list[str] = []
+    read_repo_config(job.history.read(base.commit, REPO_CONFIG), warnings.append)
+    about = f"{job.name}: " if job.repo else ""
+    return evolve(base, notes=tuple(job.safe_to_show(about + note) for note in (*base.notes, *warnings[:10])))
+
+
 async def tidy(job: Job) -> Tidied:
+    workspaces = [repo.workspace for repo in job.repos] if job.task.base else []
     # After a finished run the last checkpoint is current, but a cancel can land in the middle of a turn.
-    unsaved = job.task.base and job.task.candidate is None and job.workspace.exists
-    saved = await job.workspace.checkpoint() if unsaved else None
-    if job.task.base:
-        job.workspace.give_up()
+    unsaved = job.task.candidate is None and all(workspace.exists for workspace in workspaces)
+    saved = [(await workspace.checkpoint()).commit for workspace in workspaces if unsaved]
+    for workspace in workspaces:
+        workspace.give_up()
     await remove_tree(job.folder)
-    return Tidied(saved.commit if saved else None)
+    return Tidied(joined(saved) or None)

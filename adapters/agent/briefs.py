@@ -51,12 +51,18 @@ def rules_section(rules: Iterable[str]) -> str:
     return section("rules_from_the_user", "\n".join(f"- {rule}" for rule in rules))
 
 
-def instructions(history: History, base: str) -> str:
+def linked_section(names: Iterable[str]) -> str:
+    listed = ", ".join(names)
+    how = "Write a path in one as `@name/path`, and give `repo` to run bash in one. A command sees only its own."
+    return section("linked_repositories", listed and f"This ticket also spans: {listed}. {how}")
+
+
+def instructions(history: History, base: str, prefix: str = "") -> str:
     """From the base, so that a change cannot write the rules it is judged by."""
     found = {text: name for name in _INSTRUCTION_FILES if (text := history.text(base, name))}
     cut = "\n[The rest is in the file.]"
     shown = (
-        f"From {name}:\n{text[:_LONGEST_INSTRUCTIONS]}{cut * (len(text) > _LONGEST_INSTRUCTIONS)}"
+        f"From {prefix}{name}:\n{text[:_LONGEST_INSTRUCTIONS]}{cut * (len(text) > _LONGEST_INSTRUCTIONS)}"
         for text, name in found.items()
         # One is often a link or a pointer to the other.
         if text.strip().lstrip("@./") not in _INSTRUCTION_FILES

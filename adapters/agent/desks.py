@@ -30,7 +30,7 @@ class Desk(Protocol):
 
     async def write(self, path: str, data: bytes) -> None: ...
 
-    async def shell(self) -> Shell: ...
+    async def shell(self, repo: str | None = None) -> Shell: ...
 
     async def save(self) -> Checkpoint | None:
         """Keep what has changed, so that it outlives the folder."""
@@ -64,7 +64,7 @@ class WorkingDesk:
         target.parent.mkdir(parents=True, exist_ok=True)
         await trio.Path(target).write_bytes(data)
 
-    async def shell(self) -> Shell:
+    async def shell(self, repo: str | None = None) -> Shell:
         return self._shell
 
     async def save(self) -> Checkpoint:
@@ -104,7 +104,7 @@ class CommitDesk(contextlib.AbstractAsyncContextManager["CommitDesk"]):
     async def write(self, path: str, data: bytes) -> None:
         raise ToolError("the tree is read-only")
 
-    async def shell(self) -> Shell:
+    async def shell(self, repo: str | None = None) -> Shell:
         if self.checkouts is None:
             raise ToolError("this change's code may not be run")
         if self._opened is None:

@@ -112,7 +112,9 @@ class Conversation(Generic[T]):
         saved = await self.toolbox.desk.save() if may_have_changed else None
         tree = saved.tree if saved else earlier["tree"] if earlier else ""
         results = {entry["id"]: entry for entry in turn if entry["type"] == "result"}
-        steps = tuple(self._step(call, results.get(call["id"], {}), tree) for call in calls) or (Step(tree=tree),)
+        steps = tuple(self._step(call, results.get(call["id"], {}), tree) for call in calls) or (
+            Step(tree=_fingerprint(tree)),
+        )
         await self.caller.overseer.report(Stepped(steps, saved.commit if saved else None))
         await self.caller.transcript.append({"type": "stepped", "tree": tree})
 
@@ -124,7 +126,7 @@ class Conversation(Generic[T]):
             summary=self.toolbox.redact(summary_of(call)),
             call=_fingerprint(f"{call['name']} {sorted(call['input'].items())}"),
             result=_fingerprint(steady),
-            tree=tree[:12],
+            tree=_fingerprint(tree),
             failed=result.get("failed", False),
         )
 

@@ -1,5 +1,6 @@
 """The tools that work on files and run commands. One set serves every role and every backend."""
 
+import contextlib
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
@@ -35,6 +36,7 @@ class Read:
 class Bash:
     command: str
     timeout_s: float = 120
+    repo: str | None = None
 
 
 @frozen
@@ -87,8 +89,10 @@ class Toolbox:
             for call in calls:
                 await run_one(call)
             return
-        if "bash" in self.offered and any(call["name"] == "bash" for call in calls):
-            await self.desk.shell()
+        # A checkout is made on first use, which must not happen twice at once. A bad call is reported when it runs.
+        for call in (call for call in calls if call["name"] == "bash" and "bash" in self.offered):
+            with contextlib.suppress(ToolError):
+                await self.desk.shell(arguments_of(call, Bash).repo)
         async with trio.open_nursery() as nursery:
             for call in calls:
                 nursery.start_soon(run_one, call)
@@ -124,7 +128,7 @@ class Toolbox:
         if refusal := why_refused(given.command):
             raise ToolError(refusal)
         timeout_s = min(max(given.timeout_s, 1), LONGEST_COMMAND_S)
-        shell = await self.desk.shell()
+        shell = await self.desk.shell(given.repo)
         finished = await shell.run(given.command, timeout_s=timeout_s, keep_bytes=MOST_OUTPUT_BYTES)
         ending = f"[stopped after {timeout_s:g} s]" if finished.timed_out else f"[exit {finished.exit_code}]"
         output = finished.stdout.text.replace("\0", "").rstrip()

@@ -12,7 +12,7 @@ from .program import Git
 
 _ABSENT = "000000"
 # Set here so that neither the user's config nor the repo's attributes can change what a diff shows.
-_DIFF_OPTIONS = ("--find-renames", "--no-ext-diff", "--no-textconv", "--no-color", "--src-prefix=a/", "--dst-prefix=b/")
+_DIFF_OPTIONS = ("--find-renames", "--no-ext-diff", "--no-textconv", "--no-color")
 
 
 @frozen
@@ -67,15 +67,14 @@ class History:
             files.append(ChangedFile(None if old_mode == _ABSENT else before, None if new_mode == _ABSENT else after))
         return tuple(files)
 
-    async def diff(self, base: str, head: str, *paths: str, context: int = 3) -> bytes:
+    async def diff(self, base: str, head: str, *paths: str, context: int = 3, prefix: str = "") -> bytes:
         """A patch that `git apply` accepts. Only a file's bytes can make it binary, never an attribute."""
         # Git takes attributes from a working tree or an index, so it is given neither.
         folder = Path(await self.git.line("rev-parse", "--absolute-git-dir"))
         git = evolve(self.git, folder=folder, settings=(*self.git.settings, ("core.attributesFile", os.devnull)))
         env = {"GIT_INDEX_FILE": str(folder / "no-such-index"), "GIT_LITERAL_PATHSPECS": "1"}
-        return await git.run(
-            "diff-tree", "-p", f"--unified={context}", *_DIFF_OPTIONS, base, head, "--", *paths, env=env
-        )
+        options = (*_DIFF_OPTIONS, f"--unified={context}", f"--src-prefix=a/{prefix}", f"--dst-prefix=b/{prefix}")
+        return await git.run("diff-tree", "-p", *options, base, head, "--", *paths, env=env)
 
     async def object_folders(self) -> tuple[Path, ...]:
         """Every folder that this repository reads objects from, its own first."""

@@ -34,6 +34,7 @@ repo_option = click.option(
 _OPTIONS = (
     click.argument("sentence", required=False),
     repo_option,
+    click.option("--linked-repo", multiple=True, metavar="PATH", help="Another checkout that the change spans."),
     click.option("--title", help="Default: the sentence's first line."),
     click.option("--description", default=""),
     click.option("--description-file", type=click.File("rb"), help="Read the description from a file, or - for stdin."),
@@ -90,6 +91,7 @@ def _file(sentence: str | None, title: str | None, description_file: BinaryIO | 
         "title": title,
         "description": "\n\n".join(part.strip() for part in parts if part.strip()),
         "repo_path": str(given["repo"]),
+        "linked_repos": [str(Path(path).expanduser().resolve()) for path in given["linked_repo"]],
         "acceptance_criteria": given["criteria"],
         "base_branch": given["base"],
         "plan_approval": given["approve_plan"],
