@@ -134,7 +134,8 @@ def _unjustified(change: Change, review: Review) -> Iterator[Finding]:
         )
 
     for weakened in weakened_tests(change.earlier):
-        remarks = [remark for remark in review.findings if remark.path == weakened.file]
+        # A test that the runner lost may have no known file, and then only a quote can speak of it.
+        remarks = [each for each in review.findings if each.path == weakened.file or (each.quote and not weakened.file)]
         if not any(remark.passed and is_users(remark) for remark in remarks):
             text = f"The reviewer did not tie this to the user's ticket, so undo it: {weakened.text}"
             yield evolve(weakened, weight=Weight.BLOCKING, text=text)

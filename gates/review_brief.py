@@ -30,7 +30,7 @@ _HUNK = re.compile(r"@@ -\d+(?:,\d+)? \+(\d+)")
 
 _WEAKENED = (
     "Tests were weakened, with the coder's reasons below. For each file, if the user's own words require that, add a "
-    "passed finding on that file, with `criterion` and `quote`. Without one the change is sent back."
+    "passed finding on that file, with `criterion` and `quote`. If they do not, add a failed major finding there."
 )
 _UNPROVED = "The coder says that no test can prove this change. If one could, fail it with a major finding."
 _NO_CHANGE = "There is no diff: the coder says that the code already meets the ticket. Check that in the files."
