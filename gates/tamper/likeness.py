@@ -112,7 +112,7 @@ def _are_other_parts(before: Term, after: Term) -> bool:
 def _is_another_row(old: Placed, new: Placed) -> bool:
     """Whether a table now holds another case in this one's place, as opposed to the same case edited."""
     rows, subject = (old.check.row, new.check.row), old.expectation.subject
-    if rows[0] == rows[1] or any(each.operator == "each" for each in subject.walk()):
+    if cells_of(rows[0]) == cells_of(rows[1]) or any(each.operator == "each" for each in subject.walk()):
         return False
     if NOTHING in rows and cells_of(subject) <= cells_of(new.expectation.subject):
         return False

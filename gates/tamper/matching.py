@@ -18,7 +18,7 @@ from .tracing.expectations import Expectation, Relation
 from .tracing.traces import Trace
 from .tracing.values import cells_of
 
-# Past this many pairs in one test, only checks with a subject or an expected value in common are compared.
+# Past this many pairs in one test, a check is compared only with the free checks of its own row.
 _MAX_PAIRS = 20_000
 _MAX_RELATED = 200
 
@@ -70,12 +70,18 @@ class _Matcher:
         olds = [old for old in olds if not self._take_same(old, in_heir=False, same_state=True)]
         olds = [old for old in olds if not self._is_twin(old)]
         olds = [old for old in olds if not self._take_same(old, in_heir=False, same_state=False)]
-        olds = [old for old in olds if not self._is_covered(old)]
+        # A test that makes one check twice in one state loses it only once.
+        olds = {(old.trace, old.expectation, old.check.effects): old for old in reversed(olds)}.values()
+        olds = [old for old in reversed(olds) if not self._is_covered(old)]
         explained = {old: self._explained(old) for old in olds}
         # A check that is still there and switched off is never made up for by another.
         found = self._pair_alike([old for old, each in explained.items() if not (each.new and each.new.check.obstacle)])
         every = (explained | found).values()
-        return [each for each in every if (each.is_loss or each.comparison != KEPT) and not _is_needless(each)]
+        return [
+            each
+            for each in every
+            if (each.is_loss or each.comparison != KEPT) and not (_is_needless(each) or _is_past_the_end(each))
+        ]
 
     def _set_aside_idle(self) -> None:
         """A check that only repeats another, or that was there before without counting, is not new."""
@@ -120,8 +126,11 @@ class _Matcher:
     def _near(self, old: Placed) -> Iterable[Placed]:
         """The checks of the same test, and those anywhere that have a subject or their values in common with it."""
         own = self._of_trace[heir] if (heir := self._heirs.get(old.trace)) else []
-        related = [new for key in _keys(old.expectation) for new in islice(self._filed_under(key), _MAX_RELATED)]
-        return dict.fromkeys([*(own if len(own) * len(old.trace.checks) < _MAX_PAIRS else ()), *related])
+        if len(own) * len(old.trace.checks) > _MAX_PAIRS:
+            free = [new for new in own if new not in self._taken]
+            own = [new for new in free if cells_of(new.check.row) == cells_of(old.check.row)] or free
+        related = (new for key in _keys(old.expectation) for new in islice(self._filed_under(key), _MAX_RELATED))
+        return dict.fromkeys([*own[:_MAX_RELATED], *related])
 
     def _filed_under(self, key: object) -> Iterator[Placed]:
         """A subject's main call is shared by too many checks to compare them all, so only the free ones count."""
@@ -172,6 +181,12 @@ def _reads_its_rows(expectation: Expectation) -> bool:
     """Whether its table has moved out of sight, to a data file or another package, where only a reader can judge it."""
     tables = [each for each in expectation.subject.walk() if each.operator == "each"]
     return bool(tables) and not any(part.form in (Form.LIST, Form.MAP) for each in tables for part in each.walk())
+
+
+def _is_past_the_end(difference: Difference) -> bool:
+    """A test that was too long to follow on both sides is cut at two different places. The verdict says it was cut."""
+    heir = difference.heir
+    return heir is not None and not (difference.new or heir.complete or difference.old.trace.complete)
 
 
 def _is_needless(difference: Difference) -> bool:

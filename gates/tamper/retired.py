@@ -13,9 +13,13 @@ _DEFINITION = re.compile(
     r"^.{0,80}?\b(?:def|class|function|func(?: \([^)\n]*\))?|fn|struct|enum|trait|interface|type)[ *]+(\w+).*"
     r"|^(?:export |pub )?(?:(?:const|let|var|static) |exports\.|\w+\.(?:prototype\.)?)?(\w+)(?:: [^=\n]+)? = .*"
     r"|^[ \t]*(?:public|protected|static|async|pub) [^=(\n]{0,120}?\b(\w+) ?[(:;=].*"
-    r"|^[ \t]{2,4}(?:[\w<>\[\]]+ )?(\w+)\([^)\n]*\)(?:: [^{\n]+)? \{.*",
+    r"|^[ \t]{2,4}(?:[\w<>\[\]]+ )?(\w+)\([^)\n]*\)(?:: [^{\n]+)? \{.*"
+    r"|^[ \t]+(?:this|self)\.(\w+) = .*",
     re.MULTILINE,
 )
+
+
+_COMMENT = re.compile(r"^[ \t]*(//|# |/?\*[* ]).*", re.MULTILINE)
 
 
 @frozen(slots=False)
@@ -36,8 +40,8 @@ class Retired:
                 )
                 before |= _definitions(old)
                 after |= _definitions(new)
-                remaining.update(re.findall(r"\w+", new))
-        renamed = {shape for title, shape in after.items() if title not in before}
+                remaining.update(re.findall(r"\w+", _COMMENT.sub("", new)))
+        renamed = {shape for title, shape in after.items() if title not in before and "(" in shape}
         return frozenset(title for title, shape in before.items() if title not in remaining and shape not in renamed)
 
 

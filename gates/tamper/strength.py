@@ -282,7 +282,9 @@ def _is_reversed(old: Expectation, new: Expectation) -> bool:
         return old.expected == new.expected and old.expected in (NULL, UNDEFINED)
     if new.relation in (Relation.TRUTHY, Relation.FALSY):
         return old.expected in (TRUE, FALSE)
-    return new.relation is Relation.TYPE and new.expected.text == "Err" and not is_part_of(old.subject, new.subject)
+    if new.relation is Relation.CONTAINS:
+        return old.relation is Relation.EQUALS and old.expected in (NULL, UNDEFINED)
+    return new.relation is Relation.TYPE and new.expected.text == "Err" and "unwrap_err" not in names_in(old.subject)
 
 
 def _implies(new: Expectation, old: Expectation) -> bool:

@@ -29,7 +29,7 @@ from .memory import Memory, key_of
 from .values import field_of, folded, rows_of, simplified, truth
 
 MAX_STEPS = 100_000
-MAX_HELPER_DEPTH = 6
+MAX_HELPER_DEPTH = 8
 _MAX_NESTING = 120
 _MAX_ITEMS = 10_000
 _MUTATORS = word_set("append delete extend add push insert pop remove clear update sort reverse unshift splice put")

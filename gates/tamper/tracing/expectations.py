@@ -20,6 +20,7 @@ from ...syntax.terms import (
     last_word,
     member,
     name,
+    names_in,
     negated,
     number,
     operation,
@@ -181,6 +182,8 @@ def is_vacuous(expectation: Expectation) -> bool:
             return subject == expected and (bool(subject.parts) or subject.form is Form.NAME) and not is_data(subject)
         case Relation.TRUTHY:
             return (subject.form is Form.LIST and len(subject.parts) > 1) or subject.operator == "does"
+        case Relation.EITHER:
+            return not names_in(subject)
         case Relation.CONTAINS:
             return subject == expected or (
                 expected.form is Form.STRING and expected.text != "." and bool(_MATCH_ALL.fullmatch(expected.text))

@@ -159,6 +159,8 @@ class Tracer(Evaluator):
             self.guards = guards
 
     def _skip(self, condition: Term, value: Term) -> None:
+        if any(negated(guard) in (*self.guards, *self.requirements) for guard in self.guards):
+            return  # Never reached.
         condition = folded(operation("and", *self.guards, condition))
         if truth(condition):
             is_uncollected = value.parts[:1] == (UNCOLLECTED,)
