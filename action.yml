@@ -29,6 +29,11 @@ runs:
       run: |
         python3 -I -m venv nh-gate
         nh-gate/bin/python -I -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
+    - name: Install claude
+      if: inputs.credential_mode == 'oauth' || startsWith(inputs.credential, 'sk-ant-oat')
+      shell: bash
+      working-directory: ${{ runner.temp }}
+      run: npm install --prefix nh-claude --no-audit --no-fund @anthropic-ai/claude-code@2.1.358
     - name: Judge the pull request
       shell: bash
       working-directory: ${{ runner.temp }}
@@ -39,4 +44,4 @@ runs:
         INPUT_MAX_FILES: ${{ inputs.max_files }}
         INPUT_FAIL_ON_FINDINGS: ${{ inputs.fail_on_findings }}
         INPUT_DRY_RUN: ${{ inputs.dry_run }}
-      run: nh-gate/bin/python -I -m nh.cli.gating.action
+      run: PATH="$PWD/nh-claude/node_modules/.bin:$PATH" nh-gate/bin/python -I -m nh.cli.gating.action

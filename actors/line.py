@@ -49,7 +49,8 @@ class Line:
         raise Dismissed
 
     def provider_busy(self, wait_s: float, *, quota: bool) -> None:
-        self.scheduler.tell(HoldCalls(wait_s, quota))
+        if refused := self.current().ledger.open:
+            self.scheduler.tell(HoldCalls(refused.quote.billing, wait_s, quota))
 
     async def _admitted(self, turn: NextTurn) -> int:
         while True:

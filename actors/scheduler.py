@@ -41,8 +41,9 @@ class Release:
 
 @frozen
 class HoldCalls:
-    """The provider has asked for a pause."""
+    """The provider has asked for a pause. It holds for every task on the same billing path."""
 
+    billing: str
     wait_s: float
     quota: bool
 
@@ -84,10 +85,11 @@ class Scheduler:
                     letter.reply(calls.admit(asked))
                 case Release(task_id, answered):
                     calls.release(task_id, answered=answered)
-                case HoldCalls(wait_s, quota):
-                    calls.hold(wait_s, quota=quota)
+                case HoldCalls(billing, wait_s, quota):
+                    calls.pause_of(billing).extend(wait_s, quota=quota)
                 case TryNow():
-                    calls.held_until = 0
+                    for pause in calls.pauses.values():
+                        pause.until = 0
 
     def _fill(self, slots: "_Slots") -> None:
         store = self.services.log.read
@@ -111,30 +113,47 @@ class _Slots:
 
 
 @define
+class _Pause:
+    in_doubt: bool
+    """True from a spent quota until a call gets through. Meanwhile one call at a time is let out, as a probe."""
+    until: float = 0
+    for_quota: bool = False
+
+    def extend(self, wait_s: float, *, quota: bool) -> None:
+        if time.time() + wait_s > self.until:
+            self.until, self.for_quota = time.time() + wait_s, quota
+        self.in_doubt = self.in_doubt or quota
+
+
+@define
 class _Calls:
     store: Reader
     daily_cap: int
     in_doubt: bool
-    """True from a spent quota until a call gets through. Meanwhile one call at a time is let out, as a probe."""
-    held_until: float = 0
-    held_for_quota: bool = False
-    in_flight: dict[str, tuple[str, int]] = field(factory=dict[str, tuple[str, int]])
+    """Whether some quota may have been spent before we started."""
+    pauses: dict[str, _Pause] = field(factory=dict[str, _Pause])
+    """By billing path."""
+    in_flight: dict[str, tuple[Admit, int]] = field(factory=dict[str, tuple[Admit, int]])
     """Each admitted call and its worst case, by task."""
+
+    def pause_of(self, billing: str) -> _Pause:
+        return self.pauses.setdefault(billing, _Pause(self.in_doubt))
 
     def admit(self, asked: Admit) -> int | Wait:
         now = time.time()
         others = {*self.store.queue(WORKING)} - {asked.task_id}
         self.in_flight = {task_id: call for task_id, call in self.in_flight.items() if task_id in others}
-        if now < self.held_until:
-            reason = "the model's quota is spent, so every task waits for its reset" if self.held_for_quota else None
-            return Wait(self.held_until - now, reason)
-        if self.in_doubt and self.in_flight:
+        pause = self.pause_of(asked.quote.billing)
+        if now < pause.until:
+            reason = "the model's quota is spent, so every task waits for its reset" if pause.for_quota else None
+            return Wait(pause.until - now, reason)
+        if pause.in_doubt and any(other.quote.billing == asked.quote.billing for other, _ in self.in_flight.values()):
             return Wait(_SOON_S)
-        reserved = dict(self.in_flight.values()) | self.store.open_calls()
+        reserved = {other.call: worst for other, worst in self.in_flight.values()} | self.store.open_calls()
         spent = self.store.spent_today()
         max_tokens = asked.quote.max_tokens_within(Cap(self.daily_cap - spent - sum(reserved.values()), sys.maxsize))
         if max_tokens is not None:
-            self.in_flight[asked.task_id] = (asked.call, asked.quote.micros(max_tokens))
+            self.in_flight[asked.task_id] = (asked, asked.quote.micros(max_tokens))
             return max_tokens
         if self.in_flight:
             # Calls cost far less than their worst case, so there may be room once these are settled.
@@ -143,11 +162,6 @@ class _Calls:
         return Wait(midnight(days_ahead=1) - now, f"{used}, and the next call could pass that")
 
     def release(self, task_id: str, *, answered: bool) -> None:
-        self.in_flight.pop(task_id, None)
-        if answered and time.time() >= self.held_until:
-            self.in_doubt = False
-
-    def hold(self, wait_s: float, *, quota: bool) -> None:
-        if time.time() + wait_s > self.held_until:
-            self.held_until, self.held_for_quota = time.time() + wait_s, quota
-        self.in_doubt = self.in_doubt or quota
+        if released := self.in_flight.pop(task_id, None):
+            pause = self.pause_of(released[0].quote.billing)
+            pause.in_doubt = pause.in_doubt and not (answered and time.time() >= pause.until)

@@ -32,6 +32,11 @@ class Credentials:
                     return value
         return None
 
+    def sources(self) -> dict[str, str]:
+        """Where each name that has a value gets it from."""
+        inherited = (name for name, value in self.environment.items() if value.strip())
+        return {**dict.fromkeys(inherited, "the environment"), **dict.fromkeys(self._stored(), ".env")}
+
     def redactor(self) -> Redactor:
         inherited = (entry for entry in self.environment.items() if _SECRET_NAME.search(entry[0]))
         held = (value for name, value in (*self._stored().items(), *inherited) if not _NOT_A_SECRET_NAME.search(name))

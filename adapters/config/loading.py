@@ -34,7 +34,7 @@ def load_settings(home: Home, warn: Callable[[str], None]) -> Settings:
         )
     settings = read_settings(Settings, root, str(home.config), warn)
     for key, url in settings_by_name(settings).items():
-        if key.endswith(("base_url", "api_url")) and url and not _is_web_address(str(url)):
+        if key.endswith(("base_url", "api_url")) and url and not is_web_address(str(url)):
             raise Trouble(f"{home.config}: {key} is {url!r}; it takes a URL that starts with http:// or https://")
     return settings
 
@@ -84,7 +84,7 @@ def _secret_in(node: yaml.Node | None, seen: set[int]) -> yaml.Node | None:
     return next(filter(None, (_secret_in(child, seen) for child in children)), None)
 
 
-def _is_web_address(url: str) -> bool:
+def is_web_address(url: str) -> bool:
     try:
         parts = urlsplit(url)
         return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0

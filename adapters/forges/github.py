@@ -37,6 +37,10 @@ class GitHub:
         request = {"title": title[:_LONGEST_TITLE], "head": branch, "base": base, "body": body}
         return (await self.api.call("POST", pulls, request))["html_url"]
 
+    async def may_push(self) -> bool:
+        """An app's token is not told its permissions, and gets the benefit of the doubt."""
+        return (await self.api.call("GET", self._root)).get("permissions", {}).get("push", True)
+
     async def pull(self, number: int) -> Pull:
         return read_pull(await self.api.call("GET", f"{self._root}/pulls/{number}"))
 

@@ -16,6 +16,8 @@ from .routes import OAUTH_TOKEN, Route
 from .stream import Assembly
 
 _LONGEST_HOLD_S = 7 * 86_400
+_RATE_LIMIT_WAIT_S = 10
+"""The program does not pass on how long the server asked for."""
 _LONGEST_RESULT = 500_000
 """Past its own, lower limit, the program would show the model a file's name instead of our tool's output."""
 
@@ -110,7 +112,7 @@ class Claude:
             case "tools/list":
                 await _answer_mcp(lines, asked, {"tools": [*map(_as_mcp_tool, self.request.tools)]})
             case "initialize":
-                about = {"capabilities": {"tools": {}}, "serverInfo": {"name": "nh", "version": "1"}}
+                about: Block = {"capabilities": {"tools": {}}, "serverInfo": {"name": "nh", "version": "1"}}
                 await _answer_mcp(lines, asked, {"protocolVersion": message["params"]["protocolVersion"], **about})
             case _:
                 await _answer_mcp(lines, asked, {})
@@ -118,11 +120,16 @@ class Claude:
 
     def _failure(self, result: Any, quota: Any) -> CallFailed:
         said, status = str(result.get("result") or result.get("errors")), result.get("api_error_status")
-        if status == 429 and quota.get("status") == "rejected" and quota.get("resetsAt"):
-            return spent_quota(said, quota["resetsAt"] - time.time())
+        resets_at = quota.get("resetsAt") if quota.get("status") == "rejected" else None
+        if status == 429 and (resets_at or result.get("api_error") == "usage_limit_reached"):
+            return spent_quota(said, resets_at and resets_at - time.time())
+        # When a connection breaks, the program may drop the events that it had already been sent.
+        billed = self.begun or "was lost" in said
         if status is None:
-            return CallFailed(f"claude got no whole reply ({said[:500]})", Cause.OUTAGE, billed=self.begun)
-        return refusal(status, said, key_name=self.route.key_name, model=self.request.model, billed=self.begun)
+            return CallFailed(f"claude got no whole reply ({said[:500]})", Cause.OUTAGE, billed=billed)
+        wait_s = _RATE_LIMIT_WAIT_S if status == 429 else None
+        key_name, model = self.route.key_name, self.request.model
+        return refusal(status, said, key_name=key_name, model=model, wait_s=wait_s, billed=billed)
 
 
 def _as_mcp_tool(tool: Block) -> Block:

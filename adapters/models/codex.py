@@ -14,7 +14,7 @@ from ...domain.spend import Usage
 from .failures import refusal, spent_quota
 from .model import Block, CallFailed, Reply, Request
 from .program import Lines
-from .routes import Route
+from .routes import OPENAI_KEY, Route
 from .stream import arguments_in
 
 _NO_SUCH_METHOD = {"code": -32601, "message": "nh answers only tool calls"}
@@ -46,7 +46,7 @@ class Codex:
         catalog.write_text(json.dumps({"models": [_plain_model(self.request.model)]}))
         settings = {"model_catalog_json": str(catalog), "model_providers.nh.base_url": self.route.base_url}
         arguments = [f"--config={name}={json.dumps(value, ensure_ascii=False)}" for name, value in settings.items()]
-        return ["app-server", *arguments], {"CODEX_HOME": str(folder), "OPENAI_API_KEY": self.key}
+        return ["app-server", *arguments], {"CODEX_HOME": str(folder), OPENAI_KEY: self.key}
 
     async def begin(self, lines: Lines, prompt: str) -> None:
         client = {"name": "nh", "version": "1"}
@@ -102,9 +102,11 @@ class Codex:
         resets = [window["resetsAt"] for window in windows if window["usedPercent"] >= 100 and window["resetsAt"]]
         if kind == "usageLimitExceeded" and resets:
             return spent_quota(said, max(resets) - time.time())
-        status = _status_of(kind)
+        # The program gives a 400 no kind of its own, only the server's JSON as the message.
+        status = _status_of(kind) or (400 if said.startswith("{") else None)
         if status is None:
-            return CallFailed(f"codex got no whole reply ({said[:500]})", Cause.OUTAGE, billed=self.begun)
+            billed = self.begun or said.startswith("stream disconnected")
+            return CallFailed(f"codex got no whole reply ({said[:500]})", Cause.OUTAGE, billed=billed)
         return refusal(status, said, key_name=self.route.key_name, model=self.request.model, billed=self.begun)
 
 

@@ -14,7 +14,9 @@ from attrs import define, field
 
 from ...domain.failures import Cause, Trouble
 from ..files import remove_tree
-from ..process import GRACE_S, Running, open_process
+from ..process import GRACE_S, Running, open_process, run_process
+
+TESTED_VERSIONS = {"claude": "2.1.358", "codex": "0.177.4"}
 
 _PACKAGES = {"claude": "@anthropic-ai/claude-code", "codex": "@openai/codex"}
 _WAYS_OUT = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
@@ -50,6 +52,18 @@ async def empty_folder() -> AsyncGenerator[Path]:
     finally:
         with trio.move_on_after(GRACE_S, shield=True), contextlib.suppress(Trouble):
             await remove_tree(folder)
+
+
+async def version_of(name: str, ours: Mapping[str, str]) -> str:
+    async with empty_folder() as folder:
+        argv = [find_program(name, ours), "--version"]
+        asked = await run_process(argv, env=environment_in(folder, ours), cwd=folder, timeout_s=30)
+    if not asked.ok:
+        said = " ".join(asked.stderr.text.split())[-500:]
+        raise Trouble(
+            f"{argv[0]} does not start ({said}); put the program itself on PATH, not a version manager's shim"
+        )
+    return asked.stdout.text.strip()
 
 
 @define

@@ -1,18 +1,21 @@
 """The billing paths: who pays for a run, with which credential, and which model plays each role."""
 
 import re
+from collections.abc import Iterable
 from enum import StrEnum
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from ...domain.failures import Trouble
 from ...domain.spend import Role
 from ...domain.tickets import WorkerBackend
 from ..config.credentials import Credentials
-from ..config.settings import AuthMode, Settings
+from ..config.settings import AuthMode, Llm, Settings
 
 OAUTH_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 API_KEY = "ANTHROPIC_API_KEY"
+OPENAI_KEY = "OPENAI_API_KEY"
+LOCAL_KEY = "LOCAL_LLM_API_KEY"
 DEFAULT_PROFILE = "default"
 
 _OAUTH_PREFIX = "sk-ant-oat"
@@ -34,6 +37,7 @@ class Route:
     coder: str
     planner: str
     reviewer: str
+    reviewer_setting: str
     program: str | None = None
     """The vendor's program that makes the calls, if we do not."""
     profile: str | None = None
@@ -90,35 +94,54 @@ def route_of(settings: Settings, backend: WorkerBackend | None = None) -> Route:
         case WorkerBackend.CODEX:
             return Route(
                 billing=Billing.CODEX,
-                key_name="OPENAI_API_KEY",
+                key_name=OPENAI_KEY,
                 base_url=llm.codex_base_url,
                 coder=llm.codex_model,
                 planner=llm.codex_model,
                 reviewer=llm.codex_review_model,
+                reviewer_setting="llm.codex_review_model",
                 program="codex",
             )
         case WorkerBackend.LOCAL:
             model = llm.local_model or ""
             return Route(
                 billing=Billing.LOCAL,
-                key_name="LOCAL_LLM_API_KEY",
+                key_name=LOCAL_KEY,
                 base_url=llm.local_base_url,
                 coder=model,
                 planner=model,
                 reviewer=llm.local_review_model or model,
+                reviewer_setting="llm.local_review_model",
             )
+        case WorkerBackend.CLAUDE if llm.auth_mode is AuthMode.SUBSCRIPTION:
+            return subscription_route(llm, llm.auth_profile)
         case WorkerBackend.CLAUDE:
-            subscribed = llm.auth_mode is AuthMode.SUBSCRIPTION
-            return Route(
-                billing=Billing(llm.auth_mode),
-                key_name=token_name(llm.auth_profile) if subscribed else API_KEY,
-                base_url=llm.base_url,
-                coder=llm.primary_model,
-                planner=llm.planner_model or llm.primary_model,
-                reviewer=llm.review_model,
-                program="claude" if subscribed else None,
-                profile=profile_of(token_name(llm.auth_profile)) if subscribed else None,
-            )
+            return _api_route(llm)
+
+
+def subscription_route(llm: Llm, profile: str) -> Route:
+    name = token_name(profile)
+    return evolve(
+        _api_route(llm), billing=Billing.SUBSCRIPTION, key_name=name, program="claude", profile=_profile(name)
+    )
+
+
+def _api_route(llm: Llm) -> Route:
+    return Route(
+        billing=Billing.API_KEY,
+        key_name=API_KEY,
+        base_url=llm.base_url,
+        coder=llm.primary_model,
+        planner=llm.planner_model or llm.primary_model,
+        reviewer=llm.review_model,
+        reviewer_setting="llm.review_model",
+    )
+
+
+def key_names(names: Iterable[str]) -> dict[str, str]:
+    """Each credential's name, with the path that it pays for. Profiles are those found among `names`."""
+    tokens = {name: f"{Billing.SUBSCRIPTION}:{p}" for name in sorted({OAUTH_TOKEN, *names}) if (p := _profile(name))}
+    return {**tokens, API_KEY: Billing.API_KEY, OPENAI_KEY: Billing.CODEX, LOCAL_KEY: Billing.LOCAL}
 
 
 def token_name(profile: str) -> str:
@@ -128,7 +151,7 @@ def token_name(profile: str) -> str:
     return OAUTH_TOKEN if suffix.lower() == DEFAULT_PROFILE else f"{OAUTH_TOKEN}_{suffix}"
 
 
-def profile_of(name: str) -> str | None:
+def _profile(name: str) -> str | None:
     """The profile whose token has this name, if any has."""
     found = re.fullmatch(rf"{OAUTH_TOKEN}(?:_(\w+))?", name)
     return found and (found[1] or DEFAULT_PROFILE).lower()

@@ -115,6 +115,10 @@ class Reader:
     def stream(self, name: str) -> list[Json]:
         return self._events((name,), 0, -1)
 
+    def of_kinds(self, kinds: Sequence[str]) -> list[Json]:
+        query = f"SELECT seq, at, kind, stream, body FROM events WHERE kind IN ({_marks(kinds)}) ORDER BY seq"
+        return [_event(*row) for row in self._db.execute(query, kinds)]
+
     def rules(self, repo_path: str | None = None) -> list[Json]:
         """What the user has taught and not taken back. A rule's id is its event's `seq`."""
         events = self.stream(RULES)
@@ -129,10 +133,7 @@ class Reader:
         # The plus keeps SQLite on the stream's index, rather than walking every later event of every task.
         where = f"stream IN ({_marks(streams)}) AND +seq > ?" if streams else "seq > ?"
         query = f"SELECT seq, at, kind, stream, body FROM events WHERE {where} ORDER BY seq LIMIT ?"
-        return [
-            {**json.loads(body), "seq": seq, "ts": at, "kind": kind, "task_id": _task_of(stream)}
-            for seq, at, kind, stream, body in self._db.execute(query, (*streams, after, limit))
-        ]
+        return [_event(*row) for row in self._db.execute(query, (*streams, after, limit))]
 
     def _column(self, query: str, *parameters: object) -> list[Any]:
         return [row[0] for row in self._db.execute(query, parameters)]
@@ -141,6 +142,10 @@ class Reader:
 def midnight(days_ahead: int = 0) -> float:
     today = time.localtime()
     return time.mktime((today.tm_year, today.tm_mon, today.tm_mday + days_ahead, 0, 0, 0, 0, 0, -1))
+
+
+def _event(seq: int, at: float, kind: str, stream: str, body: str) -> Json:
+    return {**json.loads(body), "seq": seq, "ts": at, "kind": kind, "task_id": _task_of(stream)}
 
 
 def _task_of(stream: str) -> str | None:

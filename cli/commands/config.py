@@ -6,8 +6,6 @@ from ...adapters.home import Home
 from ...domain.failures import Trouble
 from ..terminal import json_option, say, say_json, warn
 
-_TEMPLATE = "# Only what differs from the defaults; `nh config show` lists them. Keys and tokens go in .env.\n"
-
 
 @click.group()
 def config() -> None:
@@ -40,12 +38,13 @@ def show(key: str | None, as_json: bool) -> None:
 def edit() -> None:
     """Open config.yaml in your editor, then check it."""
     from ...adapters.config.loading import load_settings
+    from ...adapters.config.writing import HEADING
     from ...adapters.lock import find_holder
 
     home = Home()
     home.create()
     if not home.config.exists():
-        home.config.write_text(_TEMPLATE)
+        home.config.write_text(HEADING)
     click.edit(filename=str(home.config))
     load_settings(home, warn)
     say("saved; restart nh for it to take effect" if find_holder(home) else "saved")

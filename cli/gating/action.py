@@ -11,7 +11,7 @@ from attrs import evolve
 
 from ...adapters.config.credentials import Credentials
 from ...adapters.config.loading import load_settings
-from ...adapters.config.settings import AuthMode
+from ...adapters.config.settings import AuthMode, Worker
 from ...adapters.forges.github import GitHub, read_pull
 from ...adapters.forges.pulls import Pull
 from ...adapters.git.history import History
@@ -49,10 +49,10 @@ async def run_action(scratch: Path) -> int:
     # Only the credential that was given may pay, whatever else the job's environment holds.
     for name in _VARIABLES.values():
         os.environ.pop(name, None)
-    credentials = Credentials(home, {_VARIABLES[mode]: credential, "GITHUB_TOKEN": token})
+    credentials = Credentials(home, {**os.environ, _VARIABLES[mode]: credential, "GITHUB_TOKEN": token})
     settings = load_settings(home, warn)
     judge = Judge(
-        settings=evolve(settings, llm=evolve(settings.llm, auth_mode=mode)),
+        settings=evolve(settings, worker=Worker(), llm=evolve(settings.llm, auth_mode=mode, auth_profile="default")),
         credentials=credentials,
         scratch=scratch,
         tell=lambda text: say(f"nh: {one_line(text)}"),

@@ -8,7 +8,9 @@ import pytest
 
 from support import fake_github
 from support.messages_server import KEY, Error, call, finding
+from support.needs import needs
 from support.repos import FIXED, NEW_TEST, commit, git, write
+from support.vendors import TOKEN, use_program
 from support.world import TITLE, fingerprint
 
 FIX = {"stats.py": f"def mean(values):\n{FIXED}", "tests/test_empty.py": NEW_TEST}
@@ -162,6 +164,19 @@ def test_the_action_keeps_one_comment_up_to_date_and_names_what_it_left_out(worl
         "/repos/acme/stats/issues/1/comments",
         "/repos/acme/stats/issues/comments/1",
     }
+
+
+@pytest.mark.toolchains
+@needs("claude", "node")
+def test_the_action_takes_a_subscriptions_token(world, action):
+    use_program(world, "claude")
+    world.home.env.unlink()
+    world.env["ANTHROPIC_API_KEY"] = KEY
+
+    action(code=0, credential=TOKEN)
+
+    assert "# nh gate: passed" in world.github.comments[0]["body"]
+    assert [request.role for request in world.model.requests] == ["reviewer"]
 
 
 def test_the_action_refuses_what_it_cannot_judge_safely_and_skips_forks(world, action):

@@ -21,6 +21,7 @@ class FakeGitHub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.bare = bare
+        self.may_push = True
         self.pulls, self.comments, self.calls = [], [], []
         self.lose_replies = deque()
         """Methods whose next call is carried out, but answered with a 502."""
@@ -50,6 +51,7 @@ class FakeGitHub(ThreadingHTTPServer):
             return 404, {"message": "Not Found"}
         handlers = {
             ("GET", "/user"): lambda: (200, {"login": "dev"}),
+            ("GET", ""): lambda: (200, {"full_name": "acme/stats", "permissions": {"push": self.may_push}}),
             ("GET", "/pulls"): lambda: (200, self._find(query.get("head"))),
             ("POST", "/pulls"): lambda: self._create(body),
             ("GET", "/pulls/N"): lambda: (200, self.pulls[number - 1]),
