@@ -7,7 +7,7 @@ from attrs import frozen
 from ..syntax.terms import NOTHING, Form, Term, last_word, listed
 from .pairing import overlap, tokens
 from .tracing.checks import Check, called_names
-from .tracing.expectations import Expectation
+from .tracing.expectations import Expectation, Relation
 from .tracing.traces import Trace
 from .tracing.values import cells_of, is_data
 
@@ -38,7 +38,7 @@ def closeness(old: Placed, new: Placed) -> float:
     if shows_nothing or (not same_value and _is_another_row(old, new)):
         return 0
     if before.expected != after.expected and _are_other_parts(before.subject, after.subject):
-        return 0
+        return _RELATED / 2 if _is_rewritten(old.trace, new.trace) else 0
     alike = overlap(tokens(before.subject), tokens(after.subject))
     if not is_data(before.expected):  # Either side may be the subject.
         alike = max(alike, overlap(tokens(before.expected), tokens(after.subject)))
@@ -54,7 +54,9 @@ def closeness(old: Placed, new: Placed) -> float:
             for cell in cells_of(before.subject) & cells_of(after.subject)
         ),
     )
-    return _RELATED + agreement + alike + sum(signs) / 4 if any(signs) else 0
+    if any(signs):
+        return _RELATED + agreement + alike + sum(signs) / 4
+    return _RELATED / 2 if _is_rewritten(old.trace, new.trace) else 0
 
 
 def closeness_afar(old: Placed, new: Placed) -> float:
@@ -82,6 +84,13 @@ def _has_inputs(subject: Term) -> bool:
     return any(map(cells_of, next((each.parts[1:] for each in subject.walk() if each.form is Form.CALL), ())))
 
 
+def takes_in(whole: Expectation, part: Expectation) -> bool:
+    """Whether a check of one field has become a check of the whole value, though that is now made a little differently."""
+    is_field = part.subject.form in (Form.MEMBER, Form.INDEX) and part.relation is whole.relation is Relation.EQUALS
+    is_inside = whole.expected != part.expected and part.expected in whole.expected.walk()
+    return is_field and is_inside and overlap(tokens(part.subject), tokens(whole.subject)) >= 0.6
+
+
 def did_the_same(old: Placed, new: Placed) -> bool:
     """Whether the same words in two tests are likely to check the same state."""
     if cells_of(old.expectation.subject) or old.trace.calls <= new.trace.calls:
@@ -98,6 +107,11 @@ def inputs_differ(old: Placed, new: Placed) -> bool:
 def principal(subject: Term) -> str:
     """The outermost thing that a subject calls or reads."""
     return next((last_word(each) for each in subject.walk() if each.form in (Form.CALL, Form.MEMBER)), "")
+
+
+def _is_rewritten(old: Trace, new: Trace) -> bool:
+    """Whether a test now goes about its work in another way. Swapping only an assertion is not that."""
+    return len(old.steps - new.steps) > 1 and len(new.steps - old.steps) > 1
 
 
 def _are_other_parts(before: Term, after: Term) -> bool:

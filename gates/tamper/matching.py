@@ -11,7 +11,7 @@ from attrs import frozen
 from ..syntax.languages import Language
 from ..syntax.terms import NOTHING, NULL, Form, Term, last_word
 from .hindrances import hindrance
-from .likeness import Placed, closeness, closeness_afar, did_the_same, inputs_differ, principal
+from .likeness import Placed, closeness, closeness_afar, did_the_same, inputs_differ, principal, takes_in
 from .pairing import pair_by_likeness, pair_by_name
 from .strength import CHANGED, KEPT, Comparison, Shift, compare, covers, is_part_of
 from .tracing.expectations import Expectation, Relation
@@ -74,8 +74,9 @@ class _Matcher:
         olds = {(old.trace, old.expectation, old.check.effects): old for old in reversed(olds)}.values()
         olds = [old for old in reversed(olds) if not self._is_covered(old)]
         explained = {old: self._explained(old) for old in olds}
-        # A check that is still there and switched off is never made up for by another.
-        found = self._pair_alike([old for old, each in explained.items() if not (each.new and each.new.check.obstacle)])
+        # A check that is still there, switched off or fed from elsewhere, is never paired with another.
+        settled = {old for old, each in explained.items() if each.new and (each.new.check.obstacle or not each.is_loss)}
+        found = self._pair_alike([old for old in olds if old not in settled])
         every = (explained | found).values()
         return [
             each
@@ -117,6 +118,8 @@ class _Matcher:
             is_current = new.check.effects == old.check.effects or (new.trace is heir and new not in self._unchanged)
             if is_current and new.expectation != wanted and covers(new.expectation, wanted):
                 return True
+            if new.trace is heir and new not in self._unchanged and takes_in(new.expectation, wanted):
+                return True
         if wanted.relation is Relation.RUNS:
             return any(new.trace is heir or old.trace.calls <= new.trace.calls for new in candidates)
         own = (new.expectation for new in candidates if new.trace is heir and new.expectation.subject != wanted.subject)
@@ -157,6 +160,8 @@ class _Matcher:
                 comparison = compare(old.expectation, new.expectation)
                 if comparison == KEPT and inputs_differ(old, new):
                     comparison = CHANGED
+                if new.check.incidental and comparison.shift is Shift.WEAKER:
+                    continue
                 stop = _hindrance(old, new)
                 difference = Difference(old=old, heir=heir, new=new, comparison=comparison, hindrance=stop)
                 yield (difference.is_loss, -nearness, comparison.shift), difference
@@ -170,17 +175,18 @@ class _Matcher:
         for new in self._of_trace[heir] if heir and old.check.row != NOTHING else ():
             if (
                 new.expectation.relation is old.expectation.relation
-                and _reads_its_rows(new.expectation)
+                and _may_hold(new.expectation, old.check.row)
                 and not _hindrance(old, new)
             ):
                 return Difference(old=old, heir=heir, new=new, comparison=CHANGED)
         return Difference(old=old, heir=heir)
 
 
-def _reads_its_rows(expectation: Expectation) -> bool:
-    """Whether its table has moved out of sight, to a data file or another package, where only a reader can judge it."""
-    tables = [each for each in expectation.subject.walk() if each.operator == "each"]
-    return bool(tables) and not any(part.form in (Form.LIST, Form.MAP) for each in tables for part in each.walk())
+def _may_hold(expectation: Expectation, row: Term) -> bool:
+    """Whether it runs over a table that was not unrolled, and that has this row or is out of sight, as in a file."""
+    tables = [each.parts[0] for each in expectation.subject.walk() if each.operator == "each"]
+    is_in_sight = any(part.form in (Form.LIST, Form.MAP) for table in tables for part in table.walk())
+    return any(row in table.parts for table in tables) if is_in_sight else bool(tables)
 
 
 def _is_past_the_end(difference: Difference) -> bool:

@@ -130,7 +130,8 @@ class Evaluator:
         return self._field(term.parts[0], owner, string(term.text)) or member(owner, term.text)
 
     def _field(self, written: Term, owner: Term, key: Term) -> Term | None:
-        return None if key_of(written) in self.memory.touched else field_of(owner, key)
+        variable = key_of(written) or ""
+        return None if variable in self.memory.touched and not self._row_in(variable) else field_of(owner, key)
 
     def _index(self, term: Term) -> Term:
         owner, key = map(self.value, term.parts)

@@ -35,6 +35,15 @@ class Trace:
     is_helper: bool = False
 
     @cached_property
+    def steps(self) -> frozenset[Term]:
+        """Its plain statements, other than assertions, as they are written."""
+        statements = (part for each in self.case.body.walk() if each.form is Form.BLOCK for part in each.parts)
+        plain = frozenset(
+            each for each in statements if each.form in (Form.CALL, Form.AWAIT, Form.DECLARE, Form.ASSIGN)
+        )
+        return plain - {check.written for check in self.checks if check.expectation.relation is not Relation.RUNS}
+
+    @cached_property
     def binding(self) -> tuple[Check, ...]:
         """The checks that could fail it, and that it was written for."""
         able = tuple(check for check in self.checks if not check.obstacle and not check.incidental)
