@@ -129,6 +129,9 @@ def test_a_killed_daemon_leaves_no_program_and_the_run_goes_on_from_a_recap(worl
 
     world.stop("kill")
     eventually(lambda: not processes_at_home_in(world.folder), within_s=2)
+    left_behind = [path for path in (world.folder / "tmp").rglob("*") if path.is_file() and not path.is_symlink()]
+    assert left_behind
+    assert not any(world.model.key.encode() in path.read_bytes() for path in left_behind)
     world.start()
 
     assert world.reaches(task, "awaiting_approval")["attempts"] == 1
