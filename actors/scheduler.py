@@ -10,6 +10,7 @@ from collections.abc import Callable
 from attrs import define, field, frozen
 
 from ..adapters.store.reader import Reader, midnight
+from ..domain.messages import QuotaReopened, Start
 from ..domain.spend import Cap, Quote, dollars, micros
 from ..domain.statuses import WORKING, Status
 from ..supervisors.mailbox import Mailbox
@@ -68,7 +69,7 @@ class Scheduler:
     services: Services
     mailbox: SchedulerMailbox
     may_run: Callable[[str], bool]
-    start: Callable[[str], None]
+    tell: Callable[[str, Start | QuotaReopened], None]
 
     async def run(self, _: Node) -> None:
         settings, store = self.services.settings, self.services.log.read
@@ -84,7 +85,9 @@ class Scheduler:
                 case Admit() as asked:
                     letter.reply(calls.admit(asked))
                 case Release(task_id, answered):
-                    calls.release(task_id, answered=answered)
+                    reopened = calls.release(task_id, answered=answered)
+                    for parked in filter(self.may_run, store.queue([Status.PAUSED_QUOTA]) if reopened else ()):
+                        self.tell(parked, QuotaReopened())
                 case HoldCalls(billing, wait_s, quota):
                     calls.pause_of(billing).extend(wait_s, quota=quota)
                 case TryNow():
@@ -96,7 +99,7 @@ class Scheduler:
         # Pending is read first: a task that starts between the two reads then counts twice rather than not at all.
         pending = [*filter(self.may_run, store.queue([Status.PENDING]))]
         for task_id in slots.grant(pending, {*filter(self.may_run, store.queue(WORKING))}):
-            self.start(task_id)
+            self.tell(task_id, Start())
 
 
 @define
@@ -161,7 +164,11 @@ class _Calls:
         used = f"{dollars(spent)} of today's {dollars(self.daily_cap)} is spent (bounds.max_usd_per_day)"
         return Wait(midnight(days_ahead=1) - now, f"{used}, and the next call could pass that")
 
-    def release(self, task_id: str, *, answered: bool) -> None:
-        if released := self.in_flight.pop(task_id, None):
-            pause = self.pause_of(released[0].quote.billing)
-            pause.in_doubt = pause.in_doubt and not (answered and time.time() >= pause.until)
+    def release(self, task_id: str, *, answered: bool) -> bool:
+        """Whether this was the probe that got through."""
+        released = self.in_flight.pop(task_id, None)
+        pause = self.pause_of(released[0].quote.billing) if released else None
+        if pause and pause.in_doubt and answered and time.time() >= pause.until:
+            pause.in_doubt = False
+            return True
+        return False

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from attrs import define, field
 
 from ..adapters.config.loading import policy_of
+from ..domain.blockers import Category
 from ..domain.effects import Effect, Wake, wanted
 from ..domain.events import Event, StatusChanged, UserSteppedIn, evolve
 from ..domain.machine import decide
 from ..domain.messages import Configure, Message, Refused, SetAside
-from ..domain.statuses import Status
 from ..domain.task import Task
 from ..supervisors.restarts import Restart
 from ..supervisors.supervisor import Supervisor
@@ -61,7 +61,7 @@ class TaskActor:
         task = functools.reduce(evolve, events[1:], evolve(before, events[0]))
         await self.services.log.record(task, events, now)
         self._task = task
-        if before and before.status is Status.PAUSED_QUOTA and UserSteppedIn() in events:
+        if before and before.blocker and before.blocker.category is Category.QUOTA and UserSteppedIn() in events:
             self.scheduler.tell(TryNow())
         if any(isinstance(event, StatusChanged) for event in events):
             self.scheduler.tell(Poke())

@@ -2,6 +2,7 @@
 
 import contextlib
 import uuid
+from collections.abc import Sequence
 
 import trio
 from attrs import asdict, evolve
@@ -14,7 +15,7 @@ from ..domain.effects import Wake, wanted
 from ..domain.events import Event
 from ..domain.failures import Trouble
 from ..domain.linked import repo_name
-from ..domain.messages import Command, Configure, Create, Refused, Start
+from ..domain.messages import Command, Configure, Create, Refused, Retry
 from ..domain.statuses import OPEN, Status
 from ..domain.tickets import Kind, Ticket, check_ticket
 from ..supervisors.restarts import Restart
@@ -57,11 +58,13 @@ class Tasks:
         self._mailbox(task_id).tell(Configure(policy_of(self._services.settings)))
         self._scheduler.tell(Poke())
 
-    def start(self, task_id: str) -> None:
-        self._mailbox(task_id).tell(Start())
+    def tell(self, task_id: str, command: Command) -> None:
+        self._mailbox(task_id).tell(command)
 
     async def command(self, task_id: str, command: Command) -> tuple[Event, ...] | Refused:
         """Returns once the outcome is on disk."""
+        if isinstance(command, Retry):
+            self._refuse_duplicate(self._services.log.read.task(task_id)["external_id"], OPEN, of=task_id)
         redact = self._services.credentials.redactor()
         typed = {name: redact(text) for name, text in asdict(command, recurse=False).items() if isinstance(text, str)}
         return await self._mailbox(task_id).ask(evolve(command, **typed), within_s=ASK_S)
@@ -89,9 +92,7 @@ class Tasks:
         branch = settings.git.branch_prefix + task_id[:8]
         create = Create(id=task_id, ticket=ticket, branch=branch, policy=policy_of(settings), staged=staged)
         async with self._creating if ticket.external_id else contextlib.nullcontext():
-            store = self._services.log.read
-            for twin in store.with_external_id(ticket.external_id, same_ticket) if ticket.external_id else ():
-                raise Duplicate(f"{ticket.external_id} is already task {twin[:8]}; see `nh task show {twin[:8]}`")
+            self._refuse_duplicate(ticket.external_id, same_ticket, of=task_id)
             # A caller that hangs up must not free the lock before its task is on disk.
             with trio.move_on_after(ASK_S, shield=True):
                 await self._mailbox(task_id).ask(create, within_s=ASK_S)
@@ -104,6 +105,11 @@ class Tasks:
             if task is None or all(isinstance(effect, Wake) for effect in wanted(task)):
                 return
             await grown.wait()
+
+    def _refuse_duplicate(self, external_id: str | None, statuses: Sequence[Status], *, of: str) -> None:
+        for twin in self._services.log.read.with_external_id(external_id, statuses) if external_id else ():
+            if twin != of:
+                raise Duplicate(f"{external_id} is already task {twin[:8]}; see `nh task show {twin[:8]}`")
 
     def _mailbox(self, task_id: str) -> TaskMailbox:
         self._mailboxes = {known: mailbox for known, mailbox in self._mailboxes.items() if not mailbox.closed}
@@ -128,8 +134,7 @@ class Tasks:
         """Remove the working folders that no task names, as after a database was moved aside."""
         workspaces, store = self._services.home.workspaces, self._services.log.read
         folders = [*workspaces.iterdir()] if workspaces.is_dir() else []
-        named = {*store.queue(OPEN), *store.busy()}
         for folder in folders:
-            if folder.name not in named:
+            if not store.has_task(folder.name):
                 with contextlib.suppress(OSError):
                     await remove_tree(folder)

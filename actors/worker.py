@@ -1,6 +1,6 @@
 """Does one piece of a task's work and reports how it went. Expected failures are news; only a bug crashes it."""
 
-from ..domain.effects import Prepare, Propose, Push, RunAgent, RunGate, TakeBaseline, Tidy, Work
+from ..domain.effects import Prepare, Propose, Push, RunAgent, RunGate, Save, TakeBaseline, Tidy, Work
 from ..domain.failures import Trouble
 from ..domain.messages import News, Troubled
 from ..domain.tickets import Kind
@@ -42,6 +42,8 @@ async def _perform(effect: Work, job: Job) -> News:
             return await delivery.push(job, commit)
         case Propose(commit):
             return await delivery.propose(job, commit)
+        case Save():
+            return await workspaces.save(job)
         case Tidy():
             return await workspaces.tidy(job)
 

@@ -10,6 +10,7 @@ from .checkouts import Checkouts
 from .config.settings import GitSettings
 from .files import remove_tree
 from .git.program import NO_USER_CONFIG, Git, settings_env
+from .git.signing import Signer
 from .sandbox.shell import Shell
 
 CHECKPOINT = "refs/nh/checkpoint"
@@ -21,13 +22,20 @@ JUNK = (
 )
 """Left out of commits unless the base already tracks it."""
 
-# Git would record a nested repository as a link to nowhere, and its files would be lost.
 _SNAPSHOT = """
 set -euo pipefail
+# Git would record a nested repository as a link to nowhere, and its files would be lost.
 git ls-files -z --others --exclude-standard | while IFS= read -rd '' path; do
     if [[ $path == */ ]]; then rm -rf -- "$path.git"; fi
 done
-git add --all
+# A test of permissions can leave a file that cannot be read.
+git add --all || { chmod -R u+rX . ; git add --all; }
+# Attributes newer than a file would rewrite its line endings, though nobody has touched it.
+git diff-index -z --cached --diff-filter=M "$BASE" | while read -rd '' _ mode old _ && IFS= read -rd '' path; do
+    if [[ $mode == 100* && $(git hash-object --no-filters -- "$path") == "$old" ]]; then
+        git update-index --cacheinfo "$mode,$old,$path"
+    fi
+done
 git write-tree
 """
 
@@ -82,28 +90,36 @@ class Workspace:
         return shell
 
     async def checkpoint(self) -> Checkpoint:
-        tree = await self._snapshot()
+        tree = await self._in_sandbox(_SNAPSHOT)
         saved = await self.git.answer("log", "-1", "--format=%H %T", CHECKPOINT, "--")
-        commit, saved_tree = saved.split() if saved else (self.checkouts.base, await self._tree_of(self.checkouts.base))
+        commit, saved_tree = saved.split() if saved else (self.checkouts.base, await self.tree_of(self.checkouts.base))
         if tree != saved_tree:
             commit = await self._commit(tree, self.checkouts.base, "Checkpoint")
             await self.git.run("update-ref", CHECKPOINT, commit)
         return Checkpoint(commit, tree)
 
-    async def commit(self, parent: str, message: str) -> str:
+    async def apply(self, patch: bytes) -> Checkpoint:
+        """`patch` is against the last checkpoint."""
+        await self._in_sandbox("git apply --whitespace=nowarn", stdin=patch)
+        return await self.checkpoint()
+
+    async def commit(self, parent: str, message: str, signer: Signer | None = None) -> str:
         """The last checkpoint as one fresh commit, so no earlier mistake is in its history; `parent` if they match."""
         saved = await self.git.answer("rev-parse", "--verify", "--quiet", f"{CHECKPOINT}^{{tree}}")
-        if saved is None or saved == await self._tree_of(parent):
+        if saved is None or saved == await self.tree_of(parent):
             return parent
-        commit = await self._commit(saved, parent, message)
+        commit = await self._commit(saved, parent, message, signer)
         await self.git.run("update-ref", commit_ref(commit), commit)
         return commit
+
+    async def tree_of(self, commit: str) -> str:
+        return await self.git.line("rev-parse", f"{commit}^{{tree}}")
 
     @property
     def _index(self) -> Path:
         return self.folder / "private" / "index"
 
-    async def _snapshot(self) -> str:
+    async def _in_sandbox(self, script: str, stdin: bytes = b"") -> str:
         """Reading files that the model wrote is done in the sandbox, where our config and refs are read-only."""
         shell = await self.checkouts.shell(self.folder)
         ours, private = self.git.folder, self._index.parent
@@ -114,6 +130,7 @@ class Workspace:
         env = {
             **NO_USER_CONFIG,
             **settings_env([("core.excludesFile", str(private / "exclude")), ("core.attributesFile", "/dev/null")]),
+            "BASE": self.checkouts.base,
             "GIT_DIR": str(ours),
             "GIT_WORK_TREE": str(shell.inside(shell.tree)),
             "GIT_INDEX_FILE": str(self._index),
@@ -121,19 +138,19 @@ class Workspace:
         }
         borrowed = tuple(path for path in shell.reads if path != ours / "objects")
         confined = evolve(shell, reads=(*borrowed, ours, ours / "objects/info"), writes=(ours / "objects", private))
-        finished = await confined.run(_SNAPSHOT, timeout_s=900, env=env, merge_stderr=False)
+        finished = await confined.run(script, stdin=stdin, timeout_s=900, env=env, merge_stderr=False)
         if not finished.ok:
             raise Trouble(f"the work could not be saved: {finished.stderr.text.strip()[-1000:]}", Cause.UNKNOWN)
         return finished.stdout.text.strip()
 
-    async def _tree_of(self, commit: str) -> str:
-        return await self.git.line("rev-parse", f"{commit}^{{tree}}")
-
-    async def _commit(self, tree: str, parent: str, message: str) -> str:
+    async def _commit(self, tree: str, parent: str, message: str, signer: Signer | None = None) -> str:
         name, email = self.identity.agent_identity_name, self.identity.agent_identity_email
         env = {
             f"GIT_{who}_{what}": value
             for who in ("AUTHOR", "COMMITTER")
             for what, value in (("NAME", name), ("EMAIL", email))
         }
-        return await self.git.line("commit-tree", tree, "-p", parent, stdin=message.replace("\0", "").encode(), env=env)
+        text = message.replace("\0", "").encode()
+        if signer:
+            return await signer.commit(self.git, tree, "-p", parent, stdin=text, env=env)
+        return await self.git.line("commit-tree", tree, "-p", parent, stdin=text, env=env)

@@ -10,7 +10,7 @@ from ..adapters.sandbox.variables import toolchain_variables
 from ..adapters.store.reader import RULES, Json
 from ..adapters.task_diff import task_diff
 from ..domain import messages
-from ..domain.events import Event, UserAnswered
+from ..domain.events import Event, UserAnswered, UserSteered
 from ..domain.statuses import Status
 from ..domain.tickets import Priority, Ticket
 from ..domain.views import TaskView
@@ -135,7 +135,7 @@ def _command(
 
 async def _remember(call: Call, events: tuple[Event, ...]) -> None:
     for event in events:
-        if isinstance(event, UserAnswered):
+        if isinstance(event, UserAnswered | UserSteered):
             asked = event.guidance.question.partition("\n")[0]
             text = f'{event.guidance.said} (in answer to "{asked}")' if asked else event.guidance.said
             await call.backend.services.log.note(

@@ -37,6 +37,8 @@ from ..gates.registry import load_gate
 from ..supervisors.restarts import Restart
 from ..supervisors.supervisor import Supervisor, TooManyRestarts
 from ..supervisors.tree import Child, Node
+from .following import follow
+from .progress import MOVING, Progress
 
 T = TypeVar("T")
 
@@ -44,10 +46,24 @@ _WARM_UP_DELAY_S = 0.2
 """Long enough for whoever started the daemon to get a first answer."""
 
 
+class Signalled(Exception):
+    """Ctrl-C, `nh stop` or a closed terminal ended the actors, in good order."""
+
+
 @frozen
 class Daemon:
     holder: Holder
     tasks: Tasks
+
+    async def in_thread(self, blocking: Callable[[], T]) -> T:
+        return await trio.to_thread.run_sync(blocking, abandon_on_cancel=True)
+
+    async def run_task(self, progress: Progress) -> None:
+        """Let one task work, and show its progress until it has stopped and its workers have gone."""
+        self.tasks.adopt(progress.task_id)
+        while progress.catch_up()["status"] in MOVING:
+            await follow(self.holder, progress)
+        await self.tasks.wait_until_idle(progress.task_id)
 
 
 @contextlib.asynccontextmanager
@@ -68,7 +84,7 @@ async def open_daemon(
         services = Services(home=home, settings=settings, credentials=credentials, log=log, provider=provider)
         journal, mailbox = Journal(services), SchedulerMailbox(capacity=4_096)
         tasks = Tasks(services, mailbox, run_all=not foreground)
-        scheduler = Scheduler(services=services, mailbox=mailbox, may_run=tasks.may_run, start=tasks.start)
+        scheduler = Scheduler(services=services, mailbox=mailbox, may_run=tasks.may_run, tell=tasks.tell)
         supervisor = Supervisor(
             Child("journal", journal.run, mailbox=journal.mailbox),
             Child("api", lambda _: serve(app, listening), shutdown_s=3),
@@ -92,30 +108,29 @@ def run_daemon(
     *,
     foreground: bool = False,
     model: Model | None = None,
-) -> T | None:
-    """Run the actors until `body` returns. None when a signal stopped them first."""
+) -> T:
+    """Run the actors until `body` returns, or raise `Signalled`."""
 
-    async def main() -> T | None:
-        result = None
+    async def main() -> T:
         with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
-            async with (
-                open_daemon(home, settings, foreground=foreground, model=model) as daemon,
-                trio.open_nursery() as nursery,
-            ):
 
-                async def stop_on_signal() -> None:
-                    await anext(signals)
-                    nursery.cancel_scope.cancel()
+            async def raise_on_signal() -> None:
+                await anext(signals)
+                raise Signalled
 
-                nursery.start_soon(stop_on_signal)
+            opened = open_daemon(home, settings, foreground=foreground, model=model)
+            async with opened as daemon, trio.open_nursery() as nursery:
+                nursery.start_soon(raise_on_signal)
                 result = await body(daemon)
                 nursery.cancel_scope.cancel()
-        return result
+                return result
 
     # Threads that import or parse would otherwise keep the event loop waiting 5 ms at every system call.
     sys.setswitchinterval(0.0005)
     try:
         return trio.run(main)
+    except* Signalled:
+        raise Signalled from None
     except* Trouble as troubles:
         raise Trouble.first_in(troubles) from None
     except* TooManyRestarts as failures:

@@ -2,8 +2,9 @@
 
 import contextlib
 import time
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import click
 
@@ -23,10 +24,23 @@ if TYPE_CHECKING:
 NEEDS_YOU_EXIT = 3
 _DAEMON_POLL_S = 0.25
 
+T = TypeVar("T")
+
+
+class _Call(NamedTuple):
+    method: str
+    path: tuple[str, ...]
+    body: object
+
+    def to(self, home: Home, holder: Holder) -> Any:
+        from .client import call
+
+        return call(home, holder, self.method, *self.path, body=self.body)
+
 
 def request(home: Home, method: str, *path: str, body: object = None) -> Any:
     """One call to the API that starts no work."""
-    return _call_and_run(home, lambda holder: _call(home, holder, method, *path, body=body), lambda _: None)
+    return _send(home, _Call(method, path, body))[0]
 
 
 def change_task(
@@ -41,19 +55,16 @@ def change_task(
     """POST a change and say `done`. With no daemon to take it from there, a task that `runs` is run until it stops."""
     with open_reader(home.database) as store:
         before = store.last_seq()
-    progress: list[Progress] = []
 
-    def post(holder: Holder) -> Json:
-        task = _call(home, holder, "POST", "tasks", *path, body=body)
+    def announce(task: Json) -> Progress | None:
         say(done.format(id=task["id"][:8]), err=as_json)
-        # A cancelled task still has a working folder to remove.
-        if holder.foreground and ((runs and task["status"] in MOVING) or task["status"] in ENDED):
-            progress.append(Progress(home, task["id"], lambda event: show_event(event, err=as_json), before))
-        return task
+        progress = Progress(home, task["id"], partial(show_event, err=as_json), before)
+        # A task that was paused or cancelled still has work to save.
+        return progress if runs or task["status"] not in MOVING else None
 
-    task = _call_and_run(home, post, lambda _: next(iter(progress), None), model)
+    task, progress = _send(home, _Call("POST", ("tasks", *path), body), announce, model)
     if progress and task["status"] in MOVING:
-        finish(drive(progress[0], take_over=True), as_json=as_json)
+        finish(drive(progress, take_over=True), as_json=as_json)
     if as_json:
         say_json(task)
 
@@ -65,7 +76,7 @@ def drive(progress: Progress, *, take_over: bool) -> Json:
         holder = find_holder(progress.home)
         if holder is None and take_over:
             with contextlib.suppress(AlreadyRunning):
-                _foreground(progress.home, lambda _: None, lambda _: progress, None)
+                _host(progress.home, lambda daemon: daemon.run_task(progress))
             continue
         if not told and (holder is None or (holder.foreground and task["status"] == Status.PENDING)):
             say("waiting for another nh command to end" if holder else "waiting for `nh start`", err=True)
@@ -89,41 +100,31 @@ def finish(task: Json, *, as_json: bool) -> None:
     raise click.exceptions.Exit(1 if task["status"] in ENDED else NEEDS_YOU_EXIT)
 
 
-def _call(home: Home, holder: Holder, method: str, *path: str, body: object) -> Any:
-    from .client import call
-
-    return call(home, holder, method, *path, body=body)
-
-
-def _call_and_run(
-    home: Home, call: Callable[[Holder], Any], to_run: Callable[[Any], Progress | None], model: "Model | None" = None
-) -> Any:
+def _send(
+    home: Home, call: _Call, then: Callable[[Any], Progress | None] = lambda _: None, model: "Model | None" = None
+) -> tuple[Any, Progress | None]:
+    """The answer, and the task that `then` names if no daemon will see to it. Hosted actors have run it already."""
     while (holder := find_holder(home)) is None:
+
+        async def hosted(daemon: "Daemon") -> tuple[Any, Progress | None]:
+            answer = await daemon.in_thread(partial(call.to, home, daemon.holder))
+            if progress := then(answer):
+                await daemon.run_task(progress)
+            return answer, progress
+
         with contextlib.suppress(AlreadyRunning):
-            return _foreground(home, call, to_run, model)
-    return call(holder)
+            return _host(home, hosted, model)
+    answer = call.to(home, holder)
+    progress = then(answer)
+    return answer, progress if holder.foreground else None
 
 
-def _foreground(
-    home: Home, call: Callable[[Holder], Any], to_run: Callable[[Any], Progress | None], model: "Model | None"
-) -> Any:
+def _host(home: Home, body: Callable[["Daemon"], Awaitable[T]], model: "Model | None" = None) -> T:
     # The actors take ten times as long to import as a command that only talks to them takes to run.
-    import trio
-
     from ..adapters.config.loading import load_settings
-    from .daemon import run_daemon
-    from .following import follow
+    from .daemon import Signalled, run_daemon
 
-    async def run(daemon: "Daemon") -> tuple[Any]:
-        answer = await trio.to_thread.run_sync(call, daemon.holder, abandon_on_cancel=True)
-        if progress := to_run(answer):
-            daemon.tasks.adopt(progress.task_id)
-            while progress.catch_up()["status"] in MOVING:
-                await follow(daemon.holder, progress)
-            await daemon.tasks.wait_until_idle(progress.task_id)
-        return (answer,)
-
-    finished = run_daemon(home, load_settings(home, warn), run, foreground=True, model=model)
-    if finished is None:
-        raise Trouble("stopped, with the work so far kept; `nh watch ID` or `nh start` carries on")
-    return finished[0]
+    try:
+        return run_daemon(home, load_settings(home, warn), body, foreground=True, model=model)
+    except Signalled:
+        raise Trouble("stopped, with the work so far kept; `nh watch ID` or `nh start` carries on") from None

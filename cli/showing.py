@@ -9,7 +9,7 @@ from .terminal import one_line, say, say_table, usd
 
 _BOOKKEEPING = {
     *("policy_set", "baseline_taken", "workspace_removed", "conversation_opened", "call_reserved", "sending_began"),
-    *("retry_began", "user_stepped_in", "actor_started"),
+    *("retry_began", "work_saved", "user_stepped_in", "actor_started"),
 }
 _COLOURS = {
     **dict.fromkeys(("attempt_failed", "blocker_raised", "retry_scheduled", "actor_crashed", "plan_failed"), "yellow"),

@@ -41,6 +41,7 @@ class Action(StrEnum):
     """The option's own words are the reply."""
     CARRY_ON = "carry_on"
     RAISE_CAP = "raise_cap"
+    MORE_ATTEMPTS = "more_attempts"
     TAKE_SCOPE = "take_scope"
     """The option's words replace the acceptance criteria."""
     APPROVE_PLAN = "approve_plan"
@@ -69,8 +70,10 @@ class Blocker:
     tried: tuple[str, ...] = ()
     wake: str | None = None
     """The wake rule, as it was written."""
-    for_coder: bool = False
-    """Whether a reply in words sends finished work back to the coder, rather than retrying the step."""
+    for_coder: bool = True
+    """False when the stop has nothing to do with the work, so a reply such as "key added" need not reopen it."""
+    by_agent: bool = False
+    """If so, "yes" and "no" answer the agent's own question, and choose no option."""
 
 
 def seconds_until_wake(rule: str) -> float | None:

@@ -4,7 +4,7 @@ from attrs import frozen
 
 from .pipeline import next_gate
 from .spend import Role
-from .statuses import ENDED, WORKING, Status
+from .statuses import AT_REST, WORKING, Status
 from .task import Task
 from .tickets import Kind
 
@@ -45,6 +45,11 @@ class Propose:
 
 
 @frozen
+class Save:
+    """Save what a coder that was stopped had written since its last checkpoint."""
+
+
+@frozen
 class Tidy:
     """Save what is in the working folder, then remove it."""
 
@@ -55,7 +60,7 @@ class Wake:
     """Epoch seconds."""
 
 
-Work = Prepare | TakeBaseline | RunAgent | RunGate | Push | Propose | Tidy
+Work = Prepare | TakeBaseline | RunAgent | RunGate | Push | Propose | Save | Tidy
 Effect = Work | Wake
 
 
@@ -69,8 +74,10 @@ def wanted(task: Task) -> frozenset[Effect]:
         # An outward step that has begun is seen through, even after a cancel, so the log knows what is out there.
         commit = task.candidate.commit
         effects.add(Propose(commit) if task.pushed == commit or task.kind is Kind.CODE_REVIEW else Push(commit))
-    elif not task.tidy and task.status in (*ENDED, Status.AWAITING_APPROVAL):
+    elif not task.tidy and task.status in AT_REST:
         effects.add(Tidy())
+    elif task.unsaved:
+        effects.add(Save())
     before_tests = task.status in (Status.PLANNING, Status.IMPLEMENTING, Status.TESTING)
     if before_tests and not task.baseline_taken and task.kind not in (Kind.INVESTIGATION, Kind.CODE_REVIEW):
         effects.add(TakeBaseline())

@@ -12,7 +12,7 @@ from attrs import frozen
 from .blockers import Blocker
 from .durations import show_duration
 from .spend import Cap, Reservation, Role, Usage, dollars
-from .statuses import PARKED, WORKING, Status
+from .statuses import AT_REST, PARKED, WORKING, Status
 from .stuck import WINDOW, Step
 from .task import Base, Candidate, Conversation, Guidance, Policy, Proposal, PullUnderReview, Setback, Task
 from .tickets import Plan, Ticket
@@ -47,7 +47,7 @@ def evolve(task: Task | None, event: Event) -> Task:
 
 def _moving(task: Task) -> Task:
     """Something worked, so earlier retries and parks no longer count."""
-    return but(task, retries=0, retrying_since=None, parked_since=None)
+    return but(task, retries=0, failing_s=0, parked_since=None)
 
 
 @frozen(kw_only=True)
@@ -76,7 +76,9 @@ class StatusChanged(Event):
 
     def apply(self, task: Task) -> Task:
         tidy = task.tidy and self.status not in WORKING
-        return but(task, status=self.status, blocker=None, wake_at=None, reminders=0, tidy=tidy)
+        coding = task.status is Status.IMPLEMENTING and task.conversation and task.conversation.role is Role.CODER
+        unsaved = self.status not in WORKING and bool(coding or task.unsaved)
+        return but(task, status=self.status, blocker=None, wake_at=None, reminders=0, tidy=tidy, unsaved=unsaved)
 
     def describe(self) -> str:
         return self.status
@@ -116,7 +118,28 @@ class WorkspaceRemoved(Event):
     checkpoint: str | None
 
     def apply(self, task: Task) -> Task:
-        return but(task, tidy=True, checkpoint=self.checkpoint or task.checkpoint)
+        return but(task, tidy=True, unsaved=False, checkpoint=self.checkpoint or task.checkpoint)
+
+
+@frozen
+class WorkspaceKept(Event):
+    """The working folder could not be saved or removed, so it stays where it is."""
+
+    reason: str
+
+    def apply(self, task: Task) -> Task:
+        return but(task, tidy=task.tidy or task.status in AT_REST, unsaved=False)
+
+    def describe(self) -> str:
+        return f"the working folder is left as it is: {self.reason}"
+
+
+@frozen
+class WorkSaved(Event):
+    checkpoint: str | None
+
+    def apply(self, task: Task) -> Task:
+        return but(task, unsaved=False, checkpoint=self.checkpoint or task.checkpoint)
 
 
 @frozen
@@ -149,10 +172,10 @@ class CallSettled(Event):
     usage: Usage
     micros: int
     answered: bool
-    """False for a call that was refused, or lost and so charged at its reservation."""
+    """False for a call that was refused, or lost."""
 
     def apply(self, task: Task) -> Task:
-        task = but(task, ledger=task.ledger.settled(self.usage, self.micros))
+        task = but(task, ledger=task.ledger.settled(self.usage, self.micros, answered=self.answered))
         if self.answered and task.conversation:
             return but(task, conversation=but(task.conversation, turns=task.conversation.turns + 1))
         return task
@@ -160,7 +183,7 @@ class CallSettled(Event):
     def describe(self) -> str:
         if not self.answered:
             return (
-                f"the call was lost, and is charged at its worst case, {dollars(self.micros)}"
+                f"the call was lost, and is charged at the most that it can have cost, {dollars(self.micros)}"
                 if self.usage.total
                 else "the call was refused, and costs nothing"
             )
@@ -202,7 +225,7 @@ class PlanMade(Event):
     plan: Plan
 
     def apply(self, task: Task) -> Task:
-        return but(_moving(task), plan=self.plan, conversation=None)
+        return but(_moving(task), plan=self.plan, conversation=None, diagnosis=None)
 
     def describe(self) -> str:
         return f"plan: {self.plan.approach}"
@@ -213,7 +236,7 @@ class PlanFailed(Event):
     reason: str
 
     def apply(self, task: Task) -> Task:
-        return but(_moving(task), no_plan_because=self.reason, conversation=None)
+        return but(_moving(task), no_plan_because=self.reason, conversation=None, diagnosis=None)
 
     def describe(self) -> str:
         return f"no plan, because {self.reason}"
@@ -300,7 +323,7 @@ class CiChangeAllowed(Event):
 @frozen
 class SendingBegan(Event):
     def apply(self, task: Task) -> Task:
-        return but(task, sending=True)
+        return but(task, sending=True, sent=task.candidate and task.candidate.commit)
 
 
 @frozen
@@ -350,10 +373,11 @@ class RetryScheduled(Event):
     reason: str
     now: float
     delay_s: float
+    failing_s: float
 
     def apply(self, task: Task) -> Task:
-        since = self.now if task.retrying_since is None else task.retrying_since
-        return but(task, wake_at=self.now + self.delay_s, retries=task.retries + 1, retrying_since=since)
+        failed = but(task, retries=task.retries + 1, failed_at=self.now, failing_s=self.failing_s)
+        return but(failed, wake_at=self.now + self.delay_s)
 
     def describe(self) -> str:
         return f"retrying in {show_duration(self.delay_s)}: {self.reason}"
@@ -384,7 +408,7 @@ class BlockerRaised(Event):
 
     def apply(self, task: Task) -> Task:
         since = self.now if task.parked_since is None and task.status in PARKED else task.parked_since
-        return but(task, blocker=self.blocker, wake_at=self.wake_at, parked_since=since, retries=0, retrying_since=None)
+        return but(task, blocker=self.blocker, wake_at=self.wake_at, parked_since=since, retries=0, failing_s=0)
 
     def describe(self) -> str:
         return f"{self.blocker.category}: {self.blocker.why} {self.blocker.question}"
@@ -411,10 +435,12 @@ class UserSteppedIn(Event):
 
 @frozen
 class UserAnswered(Event):
+    """Unlike a steer, this does not by itself bring back a coder that has finished."""
+
     guidance: Guidance
 
     def apply(self, task: Task) -> Task:
-        return but(task, guidance=(*task.guidance, self.guidance), conversation=None)
+        return but(task, guidance=(*task.guidance, self.guidance))
 
     def describe(self) -> str:
         return f"you said: {self.guidance.said}"
@@ -428,7 +454,7 @@ class UserSteered(Event):
         return but(task, guidance=(*task.guidance, self.guidance), steer_unheard=True)
 
     def describe(self) -> str:
-        return f"you steered: {self.guidance.said}"
+        return f"you said: {self.guidance.said}"
 
 
 @frozen
@@ -448,6 +474,14 @@ class CapRaised(Event):
 
     def describe(self) -> str:
         return f"the cap is now {dollars(self.cap.micros)}, or {self.cap.tokens:,} tokens of a model with no price"
+
+
+@frozen
+class AttemptsGranted(Event):
+    count: int
+
+    def apply(self, task: Task) -> Task:
+        return but(task, extra_attempts=task.extra_attempts + self.count)
 
 
 @frozen

@@ -15,7 +15,7 @@ from .effects import RunAgent, RunGate, wanted
 from .events import Event, StatusChanged, TaskCreated
 from .rules import control, progress, stops, turns
 from .rules.draft import Draft
-from .statuses import ASKING, ENDED, OPEN, PARKED, WAITING, WORKING, Status
+from .statuses import ASKING, AT_REST, OPEN, PARKED, WAITING, WORKING, Status
 from .task import Task
 
 Rule = Callable[[Draft, Any], m.Refused | None]
@@ -26,6 +26,7 @@ _WITH_AGENT = (Status.PLANNING, Status.IMPLEMENTING, Status.REVIEWING)
 _TABLE: tuple[tuple[Iterable[Status], type, Rule], ...] = (
     (OPEN, m.Configure, control.configure),
     ([Status.PENDING], m.Start, progress.advance),
+    ([Status.PAUSED_QUOTA], m.QuotaReopened, control.wake),
     (_ANY, m.SetAside, progress.set_aside),
     # The user
     ([Status.PENDING, *WORKING, *PARKED], m.Pause, control.pause),
@@ -54,7 +55,8 @@ _TABLE: tuple[tuple[Iterable[Status], type, Rule], ...] = (
     ([Status.TESTING, Status.REVIEWING], m.Judged, progress.judged),
     (_ANY, m.Pushed, progress.pushed),
     (_ANY, m.Proposed, progress.proposed),
-    ([Status.AWAITING_APPROVAL, *ENDED], m.Tidied, progress.tidied),
+    (_ANY, m.Saved, progress.saved),
+    (AT_REST, m.Tidied, progress.tidied),
     (_ANY, m.Troubled, progress.troubled),
     # Timers. A task that waits on a person is only ever reminded.
     (WORKING, m.Rang, progress.retry_due),

@@ -32,6 +32,11 @@ class Start:
 
 
 @frozen
+class QuotaReopened:
+    """A call has got through, so the tasks that wait for quota need wait no longer."""
+
+
+@frozen
 class Pause:
     pass
 
@@ -171,6 +176,11 @@ class Proposed:
 
 
 @frozen
+class Saved:
+    checkpoint: str | None
+
+
+@frozen
 class Tidied:
     checkpoint: str | None
 
@@ -187,9 +197,12 @@ class Rang:
     pass
 
 
-Command = Configure | Start | Pause | Resume | Cancel | Retry | Unblock | Reply | Steer | SendBack | Approve | SetAside
+UserCommand = Pause | Resume | Cancel | Retry | Unblock | Reply | Steer | SendBack | Approve
+Command = UserCommand | Configure | Start | QuotaReopened | SetAside
 Progress = NextTurn | CallEnded | Stepped | Shrunk
-Result = Prepared | BaselineDone | Planned | Coded | Investigated | Blocked | Judged | Pushed | Proposed | Tidied
+Result = (
+    Prepared | BaselineDone | Planned | Coded | Investigated | Blocked | Judged | Pushed | Proposed | Saved | Tidied
+)
 News = Progress | Result | Troubled | Rang
 
 

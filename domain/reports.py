@@ -32,7 +32,7 @@ def report(task: Task, blocker: Blocker) -> Report:
     spent = f"It has spent {dollars(task.ledger.micros)} of {dollars(task.cap.micros)}."
     resume = f'To resume: `nh reply {task.id[:8]} "your answer"`{", or `--choose N`" if blocker.options else ""}.'
     if task.status in PARKED:
-        when = task.wake_at and f"It resumes by itself at {datetime.fromtimestamp(task.wake_at, UTC):%F %H:%M} UTC. "
+        when = task.wake_at and f"The daemon resumes it at {datetime.fromtimestamp(task.wake_at, UTC):%F %H:%M} UTC. "
         resume = f"{when or ''}To resume now: `nh task resume {task.id[:8]}`."
     return Report(
         goal=task.ticket.title,

@@ -132,12 +132,12 @@ class Ledger:
         percent = _PERCENT_OF_CAP[role]
         return Cap(cap.micros * percent // 100 - self.micros, cap.tokens * percent // 100 - self.unpriced_tokens)
 
-    def settled(self, usage: Usage, cost: int) -> "Ledger":
+    def settled(self, usage: Usage, cost: int, *, answered: bool = True) -> "Ledger":
         if self.open is None:
             return self
         key = (self.open.role, self.open.attempt, self.open.quote.model, self.open.quote.billing)
         accounts = {(each.role, each.attempt, each.model, each.billing): each for each in self.accounts}
         old = accounts.get(key, Account(role=key[0], attempt=key[1], model=key[2], billing=key[3]))
-        accounts[key] = evolve(old, calls=old.calls + 1, usage=old.usage + usage, micros=old.micros + cost)
+        accounts[key] = evolve(old, calls=old.calls + answered, usage=old.usage + usage, micros=old.micros + cost)
         unpriced = usage.total if self.open.quote.input_micros is None else 0
         return Ledger(accounts=tuple(accounts.values()), unpriced_tokens=self.unpriced_tokens + unpriced)

@@ -30,6 +30,8 @@ WORKING = (Status.CONTEXT, Status.PLANNING, Status.IMPLEMENTING, Status.TESTING,
 NEEDS_YOU = (*ASKING, Status.AWAITING_APPROVAL)
 ENDED = (Status.DONE, Status.FAILED, Status.CANCELLED)
 
+AT_REST = (Status.AWAITING_APPROVAL, *ENDED)
+"""A task needs no working folder in these."""
 OPEN = (*WAITING, *WORKING, *NEEDS_YOU)
 LANES = {"waiting": WAITING, "working": WORKING, "needs you": NEEDS_YOU, "ended": ENDED}
 

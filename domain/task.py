@@ -15,6 +15,7 @@ class Policy:
     """The settings that the rules obey. They are logged, so every decision can be explained later."""
 
     cap: Cap
+    daily_cap_micros: int
     max_attempts: int
     lifetime_attempts: int
     max_turns: int
@@ -100,6 +101,8 @@ class Task:
 
     base: Base | None = None
     baseline_taken: bool = False
+    unsaved: bool = False
+    """True when the coder was stopped, perhaps in the middle of a turn, and its folder has not been saved since."""
     tidy: bool = True
     """True while there is no working folder to remove."""
 
@@ -115,6 +118,7 @@ class Task:
     conversations: int = 0
     attempts: int = 0
     attempt_open: bool = False
+    extra_attempts: int = 0
     setbacks: tuple[Setback, ...] = ()
     forgiven: int = 0
     """How many setbacks came before the user last stepped in, and so no longer count against the bounds."""
@@ -126,6 +130,8 @@ class Task:
     """The commit whose CI changes the user has allowed."""
     sending: bool = False
     """True from the start of an outward step until its result is logged."""
+    sent: str | None = None
+    """The last commit that we began to send. It may be out there, whatever the log says."""
     pushed: str | None = None
     proposal: Proposal | None = None
     report: str | None = None
@@ -139,7 +145,9 @@ class Task:
     wake_at: float | None = None
     reminders: int = 0
     retries: int = 0
-    retrying_since: float | None = None
+    failed_at: float = 0
+    failing_s: float = 0
+    """How long the present run of retries has gone on, not counting time when nh was not running."""
     parked_since: float | None = None
     """When the present run of parks began. Waking only to be parked again does not end it."""
 

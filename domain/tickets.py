@@ -77,6 +77,8 @@ class Claim:
     summary: str = ""
     test_changes: tuple[ChangedTest, ...] = ()
     why_no_proof: str | None = None
+    commit_message: str | None = None
+    """In place of the ticket's title, for a repository whose hooks ask for a certain form."""
 
 
 def check_ticket(ticket: Ticket) -> None:
@@ -99,7 +101,7 @@ def check_ticket(ticket: Ticket) -> None:
 
 # The first match wins, so the narrow kinds come before the broad ones.
 _KIND_HINTS = (
-    (Kind.INVESTIGATION, r"^\W*(investigate|find out)\b"),
+    (Kind.INVESTIGATION, r"^\W*(investigate|find out)\b(?!.*\b(and|then) (fix|add|implement|change|remove|resolve)\b)"),
     (Kind.CI_FIX, r"^\W*(fix|repair)\W+(the )?((red|failing|broken) )?ci\b|\bci (is )?(red|fail|broken)"),
     (Kind.TEST_GAP, r"^\W*(add|write) (\w+ ){0,2}tests?\b|\btest coverage\b|\buntested\b"),
     (Kind.FEATURE, r"^\W*(add|feat|feature|implement|support|allow|create|introduce|refactor|rename|document)\b"),

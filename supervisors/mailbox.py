@@ -19,8 +19,6 @@ class Letter(Generic[M, R]):
     message: M
     _answer: tuple[R] | NoReply | None = None
     _answered: trio.Event = field(factory=trio.Event)
-    abandoned: bool = False
-    """True once the asker has stopped waiting."""
 
     def reply(self, value: R) -> None:
         self._settle((value,))
@@ -29,10 +27,7 @@ class Letter(Generic[M, R]):
         self._settle(NoReply(reason))
 
     async def answer(self) -> R:
-        try:
-            await self._answered.wait()
-        finally:
-            self.abandoned = self._answer is None
+        await self._answered.wait()
         if isinstance(self._answer, tuple):
             return self._answer[0]
         raise self._answer or NoReply()

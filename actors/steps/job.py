@@ -15,10 +15,10 @@ from ...adapters.git.mirror import repo_folder
 from ...adapters.git.program import Git
 from ...adapters.git.remote import Remote
 from ...adapters.git.source import Source
+from ...adapters.hooks.check import CommitHooks
 from ...adapters.redaction import Redactor
 from ...adapters.sandbox.confine import sandbox_for
 from ...adapters.workspace import Workspace
-from ...domain.failures import Trouble
 from ...domain.linked import part, prefix_of, repo_name
 from ...domain.task import Base, Task
 from ..line import Line
@@ -121,10 +121,7 @@ class Job:
         )
 
     def safe_to_show(self, text: str) -> str:
-        try:
-            return self.redact.for_publishing(well_formed(text))
-        except Trouble as unreadable_secrets:
-            return str(unreadable_secrets)
+        return self.redact.for_publishing(well_formed(text))
 
     def safe_to_post(self, text: str) -> str:
         """Tracebacks name files in the user's home folder, which is nobody else's business."""
@@ -132,6 +129,9 @@ class Job:
 
     async def source(self) -> Source:
         return await Source.open(Path(self.repo_path))
+
+    async def hooks(self) -> CommitHooks | None:
+        return await CommitHooks.find(await self.source(), self.workspace, self.task.branch, self.services.settings.git)
 
     def project(self, remote: Remote | None) -> Project | None:
         found = (github_project(url, self.services.settings.git) for url in remote.spellings()) if remote else ()

@@ -6,8 +6,9 @@ from ...adapters.config.repo import REPO_CONFIG, read_repo_config
 from ...adapters.files import remove_tree
 from ...adapters.git.mirror import Mirror
 from ...domain.linked import joined
-from ...domain.messages import Prepared, Tidied
+from ...domain.messages import Prepared, Saved, Tidied
 from ...domain.task import Base
+from ...domain.tickets import Kind
 from .delivery import check_branch
 from .job import Job
 
@@ -31,6 +32,8 @@ async def prepare(job: Job) -> Prepared:
     for repo in evolve(job, task=evolve(job.task, base=base)).repos:
         await check_branch(repo)
         await repo.checkouts.prepare()
+        if job.task.kind is not Kind.INVESTIGATION and (hooks := await repo.hooks()):
+            await hooks.prepare()
     return Prepared(base)
 
 
@@ -42,12 +45,17 @@ async def _fetch(job: Job) -> Base:
     return evolve(base, notes=tuple(job.safe_to_show(about + note) for note in (*base.notes, *warnings[:10])))
 
 
+async def save(job: Job) -> Saved:
+    workspaces = [repo.workspace for repo in job.repos]
+    intact = all(workspace.exists for workspace in workspaces)
+    return Saved(joined([(await workspace.checkpoint()).commit for workspace in workspaces]) if intact else None)
+
+
 async def tidy(job: Job) -> Tidied:
-    workspaces = [repo.workspace for repo in job.repos] if job.task.base else []
-    # After a finished run the last checkpoint is current, but a cancel can land in the middle of a turn.
-    unsaved = job.task.candidate is None and all(workspace.exists for workspace in workspaces)
-    saved = [(await workspace.checkpoint()).commit for workspace in workspaces if unsaved]
-    for workspace in workspaces:
-        workspace.give_up()
+    checkpoint = None
+    if job.task.base:
+        checkpoint = (await save(job)).checkpoint if job.task.candidate is None else None
+        for repo in job.repos:
+            repo.workspace.give_up()
     await remove_tree(job.folder)
-    return Tidied(joined(saved) or None)
+    return Tidied(checkpoint)

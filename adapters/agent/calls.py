@@ -81,7 +81,8 @@ class Caller:
                 self.overseer.provider_busy(failure.wait_s or 1, quota=failure.cause is Cause.QUOTA)
             usage = failure.usage or (None if failure.billed else Usage())
             micros = self._micros(usage) if usage else 0
-            await self.overseer.report(CallEnded(call=call, usage=usage, micros=micros, answered=bool(failure.usage)))
+            answered = failure.usage is not None and not failure.billed
+            await self.overseer.report(CallEnded(call=call, usage=usage, micros=micros, answered=answered))
             raise
         # A server that reports no usage has still done the work.
         usage = reply.usage if reply.usage.total else Usage(input=quote.input_tokens, output=size_of(reply.content))

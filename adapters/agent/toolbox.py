@@ -142,6 +142,8 @@ class Toolbox:
         return Result(f"wrote {given.path}")
 
     async def _edit(self, given: Edit) -> Result:
+        if MASK in given.old and MASK.encode() not in await self._existing(given.path):
+            raise ToolError(f"{MASK} stands for a secret that you cannot see; edit the text around it")
         edited, line = await trio.to_thread.run_sync(
             replace_once, await self._existing(given.path), given.old, given.new
         )

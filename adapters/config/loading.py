@@ -55,6 +55,7 @@ def policy_of(settings: Settings) -> Policy:
     bounds, blockers = settings.bounds, settings.blockers
     return Policy(
         cap=Cap(micros(bounds.max_usd_per_task), bounds.lifetime_tokens),
+        daily_cap_micros=micros(bounds.max_usd_per_day),
         max_attempts=bounds.max_attempts,
         lifetime_attempts=bounds.lifetime_attempts,
         max_turns=bounds.max_turns_per_attempt,

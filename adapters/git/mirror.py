@@ -33,7 +33,7 @@ class Mirror:
         await self._create(self.folder)
         notes: list[str] = []
         default, live = await self._remote_heads(notes)
-        # A local ref stands in for a branch that the remote lacks, or when it cannot be reached.
+        # A local ref stands in when there is no remote, or it cannot be reached.
         known = await self.source.branches()
         into = f"refs/bases/{task_id}"
         name = branch or default or await self.source.default_branch({*(live or known)})
@@ -41,8 +41,11 @@ class Mirror:
         named = read_repo_config(History(Git(self.folder)).read(commit, REPO_CONFIG)).base_branch
         if branch is None and named and named != name:
             name, commit = named, await self._fetch(named, into, live, known)
-        if self.remote and name not in live and not notes:
-            notes.append(f"{self.remote.name} has no branch {name}, so your local one was used.")
+        if self.remote and name not in live and (not notes or known[name].startswith("refs/heads/")):
+            # Pushing the task's branch would publish all of it, and no gate has seen that.
+            raise Trouble(
+                " ".join((f"{self.remote.name} is not known to have the branch {name}; push it first.", *notes))
+            )
         own = await self.source.git.answer("rev-parse", "--verify", "--quiet", f"refs/heads/{name}") or commit
         if own != commit and await Git(self.folder).answer("merge-base", "--is-ancestor", own, commit) is None:
             notes.append(f"Commits on your local {name} that are not pushed were left out.")

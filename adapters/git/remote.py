@@ -61,6 +61,9 @@ class Remote:
         if finished.ok:
             return finished.stdout.text.splitlines()
         failure = f"{self.name}: {GitFailed(arguments[0], finished)}"
+        if re.search(r"fetch first|non-fast-forward", failure):
+            said = f"someone else has pushed to the task's branch on {self.name}, and nh never forces"
+            raise Trouble(f"{said}; apply `nh diff` there yourself, or remove their commits", Cause.UNKNOWN)
         if _REFUSED.search(failure):
             raise Trouble(failure, Cause.UNKNOWN)
         raise Trouble(failure, Cause.ACCESS if _DENIED.search(failure) else Cause.OUTAGE)

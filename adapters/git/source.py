@@ -72,4 +72,8 @@ class Source:
     async def create_branch(self, ours: Path, ref: str, branch: str) -> None:
         """Git refuses unless this only moves the branch forward, and refuses a branch that is checked out."""
         options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune")
-        await self.git.run("fetch", *options, ours, f"{ref}:refs/heads/{branch}")
+        fetched = await self.git.attempt("fetch", *options, ours, f"{ref}:refs/heads/{branch}")
+        if "checked out" in fetched.stderr.text:
+            raise Trouble(f"{branch} is checked out, so nh will not move it; switch to another branch")
+        if not fetched.ok:
+            raise GitFailed("fetch", fetched)

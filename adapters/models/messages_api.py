@@ -14,6 +14,7 @@ from .stream import Assembly
 
 DEFAULT_URL = "https://api.anthropic.com"
 
+_MEANT_BY_ANY_GATEWAY = (401, 402, 413, 429)
 _CACHE = {"type": "ephemeral"}
 
 
@@ -36,11 +37,21 @@ class MessagesApi:
         await self._client.close()
 
     async def reply(self, request: Request) -> Reply:
-        message = Assembly()
+        message, started = Assembly(), trio.current_time()
+        try:
+            return await self._reply(request, message)
+        except CallFailed as failure:
+            if failure.billed:
+                failure.usage = message.most_used(trio.current_time() - started, request.max_tokens)
+            raise
+
+    async def _reply(self, request: Request, message: Assembly) -> Reply:
         try:
             with trio.fail_after(LONGEST_CALL_S):
                 await self._stream(request, message)
         except (anthropic.APITimeoutError, trio.TooSlowError) as error:
+            if type(error.__cause__).__name__ == "ConnectTimeout":
+                raise CallFailed("the model's server cannot be reached", Cause.OUTAGE, wait_s=1) from error
             said = f"the model sent nothing for {self._idle_timeout_s:g} s, or never finished"
             raise CallFailed(said, Cause.OUTAGE, billed=True, wait_s=1) from error
         except anthropic.APIConnectionError as error:
@@ -78,7 +89,9 @@ class MessagesApi:
         try:
             said = str(body["error"]["message"])
         except (KeyError, TypeError):
-            return CallFailed(f"the model's server answered {status} with a page that is not the API's", Cause.OUTAGE)
+            said = "a page that is not the API's"
+            if status not in _MEANT_BY_ANY_GATEWAY:
+                return CallFailed(f"the model's server answered {status} with {said}", Cause.OUTAGE)
         after = error.response.headers.get("retry-after", "")
         wait_s = float(after) if re.fullmatch(r"\d{1,9}(\.\d+)?", after) else None
         said = f"{error.type}: {said}" if status == 200 else said

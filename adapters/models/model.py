@@ -45,7 +45,7 @@ class CallFailed(Trouble):
         self.billed = billed
         """Whether the provider may have done the work, and charged for it."""
         self.usage = usage
-        """Known when a whole reply came, but cannot be used."""
+        """What a whole reply that cannot be used cost, or with `billed`, the most that a broken one can have."""
 
 
 class ContextTooLong(CallFailed):

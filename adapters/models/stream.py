@@ -1,14 +1,18 @@
 """Reads the Messages API's stream of events, whether it came over HTTP or through the `claude` program."""
 
 import json
+import math
 from collections import defaultdict
 from typing import Any
 
-from attrs import define, field
+from attrs import define, evolve, field
 
 from ...domain.failures import Cause
 from ...domain.spend import Usage
 from .model import Block, CallFailed, Reply
+
+_FASTEST_TOKENS_PER_S = 500
+"""Thinking is billed but may not be sent, so only the time bounds it."""
 
 
 @define
@@ -51,13 +55,22 @@ class Assembly:
                 block["input"] = arguments_in(text)
             else:
                 block[name] = (block.get(name) or "") + text
-        usage = Usage(
+        return Reply(content=[*self.blocks.values()], stop_reason=self.stop_reason, usage=self._counted)
+
+    def most_used(self, seconds: float, max_tokens: int) -> Usage | None:
+        """The most that a stream which broke after `seconds` can have cost; None if it had reported no usage."""
+        received = sum(len(piece.encode(errors="replace")) for pieces in self.pieces.values() for piece in pieces)
+        output = max(self._counted.output, min(received + math.ceil(seconds * _FASTEST_TOKENS_PER_S), max_tokens))
+        return evolve(self._counted, output=output) if self.usage else None
+
+    @property
+    def _counted(self) -> Usage:
+        return Usage(
             input=self.usage.get("input_tokens", 0),
             output=self.usage.get("output_tokens", 0),
             cache_read=self.usage.get("cache_read_input_tokens", 0),
             cache_write=self.usage.get("cache_creation_input_tokens", 0),
         )
-        return Reply(content=[*self.blocks.values()], stop_reason=self.stop_reason, usage=usage)
 
     def _count(self, usage: dict[str, Any]) -> None:
         self.usage |= {name: count for name, count in usage.items() if isinstance(count, int) and count > 0}

@@ -71,6 +71,9 @@ class Reader:
             raise Ambiguous(f"{prefix!r} matches {', '.join(found[:12] for found in ids)}; give more of the id")
         return ids[0]
 
+    def has_task(self, task_id: str) -> bool:
+        return bool(self._column("SELECT 1 FROM tasks WHERE id = ?", task_id))
+
     def task(self, prefix: str) -> Json:
         return json.loads(self._column("SELECT view FROM tasks WHERE id = ?", self.resolve(prefix))[0])
 

@@ -28,7 +28,7 @@ def start(workers: int | None, host: str | None, port: int | None, no_open: bool
 
     from ...adapters.config.loading import load_settings
     from ...adapters.config.settings import Concurrency, Server
-    from ..daemon import Daemon, run_daemon
+    from ..daemon import Daemon, Signalled, run_daemon
 
     home = Home()
     settings = load_settings(home, warn)
@@ -39,7 +39,8 @@ def start(workers: int | None, host: str | None, port: int | None, no_open: bool
         say(f"nh is running at http://{daemon.holder.address}; Ctrl-C or `nh stop` ends it")
         await trio.sleep_forever()
 
-    run_daemon(home, evolve(settings, server=server, concurrency=concurrency), wait)
+    with contextlib.suppress(Signalled):
+        run_daemon(home, evolve(settings, server=server, concurrency=concurrency), wait)
 
 
 @click.command()

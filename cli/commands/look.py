@@ -2,6 +2,7 @@
 
 import json
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 import click
@@ -151,7 +152,11 @@ def watch(task_id: str, as_json: bool) -> None:
     With no daemon running, the task runs here. The exit code is that of `nh task add`.
     """
     home, task = Home(), read_task(task_id)
-    if task["status"] == Status.STAGED:
+    overdue = (
+        task["status"] in PARKED and task["wake_at"] and datetime.fromisoformat(task["wake_at"]) < datetime.now(UTC)
+    )
+    # With no daemon, nothing else would wake it.
+    if task["status"] == Status.STAGED or (overdue and find_holder(home) is None):
         request(home, "POST", "tasks", task["id"], "resume")
     progress = Progress(home, task["id"], lambda event: show_event(event, err=as_json))
     finish(drive(progress, take_over=True), as_json=as_json)

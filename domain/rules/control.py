@@ -2,6 +2,7 @@
 
 from ..blockers import ABANDON, Action, Blocker, Category, Option
 from ..events import (
+    AttemptsGranted,
     CapRaised,
     CiChangeAllowed,
     PlanApproved,
@@ -14,7 +15,21 @@ from ..events import (
     UserSteppedIn,
     WorkReopened,
 )
-from ..messages import Approve, Cancel, Configure, Pause, Rang, Refused, Reply, Resume, Retry, SendBack, Steer, Unblock
+from ..messages import (
+    Approve,
+    Cancel,
+    Configure,
+    Pause,
+    QuotaReopened,
+    Rang,
+    Refused,
+    Reply,
+    Resume,
+    Retry,
+    SendBack,
+    Steer,
+    Unblock,
+)
 from ..statuses import WORKING, Status
 from ..task import Guidance
 from ..tickets import MAX_TICKET_BYTES
@@ -23,15 +38,20 @@ from .progress import advance
 from .stops import stop
 
 _APPROVALS = (Action.APPROVE_PLAN, Action.ALLOW_CI_CHANGE)
+_NO = ("no", "n", "nope")
 _YES = ("yes", "y", "ok", "approved", "go", "go ahead", "lgtm")
 
 
 def configure(draft: Draft, message: Configure) -> None:
-    if message.policy != draft.task.policy:
-        draft.add(PolicySet(message.policy))
+    old = draft.task.policy
+    if message.policy == old:
+        return
+    draft.add(PolicySet(message.policy))
+    if draft.task.status is Status.PAUSED_QUOTA and message.policy.daily_cap_micros > old.daily_cap_micros:
+        draft.move_to(Status.PENDING)
+    elif draft.task.status in WORKING and not draft.task.sending:
         # A new policy can change which step is next.
-        if draft.task.status in WORKING and not draft.task.sending:
-            advance(draft)
+        advance(draft)
 
 
 def pause(draft: Draft, _: Pause) -> None:
@@ -43,7 +63,7 @@ def cancel(draft: Draft, _: Cancel) -> None:
     draft.move_to(Status.CANCELLED)
 
 
-def wake(draft: Draft, _: Rang) -> None:
+def wake(draft: Draft, _: Rang | QuotaReopened) -> None:
     draft.move_to(Status.PENDING)
 
 
@@ -91,7 +111,10 @@ def reply(draft: Draft, message: Reply) -> Refused | None:
     if (words or message.choose is None) and (refused := _unusable(draft, words)):
         return refused
     if message.choose is None:
-        named = _option_named(options, words)
+        if not blocker.by_agent and words.rstrip(".!").casefold() in _NO:
+            listed = "; ".join(f"{number}. {option.label}" for number, option in enumerate(options, 1))
+            return Refused(f"leave it as it is, say what should happen, or choose: {listed}", malformed=True)
+        named = _option_named(blocker, words)
         return _choose(draft, blocker, named, "") if named else _answer(draft, blocker, words)
     if not 1 <= message.choose <= len(options):
         offered = f"choose from 1 to {len(options)}" if options else "answer in words"
@@ -107,18 +130,19 @@ def approve(draft: Draft, _: Approve) -> None:
 
 def approve_step(draft: Draft, _: Approve) -> Refused | None:
     blocker = draft.task.blocker
-    option = _option_named(blocker.options, "approve") if blocker else None
+    option = _option_named(blocker, "approve") if blocker else None
     if blocker is None or option is None or option.action not in _APPROVALS:
         return Refused("there is nothing to approve yet; answer its question with `nh reply`")
     return _choose(draft, blocker, option, "")
 
 
-def _option_named(options: tuple[Option, ...], words: str) -> Option | None:
+def _option_named(blocker: Blocker, words: str) -> Option | None:
     said = words.rstrip(".!").casefold()
-    for number, option in enumerate(options, 1):
+    for number, option in enumerate(blocker.options, 1):
         # A number can itself be the answer to an agent's question, so only an action is picked by one.
         names = {option.label.rstrip(".!").casefold(), *([str(number)] if option.action is not Action.ANSWER else [])}
-        if said in names or (option.action in _APPROVALS and said in _YES):
+        # In our own questions, the first option is the yes.
+        if said in names or (number == 1 and not blocker.by_agent and said in _YES):
             return option
     return None
 
@@ -137,6 +161,8 @@ def _choose(draft: Draft, blocker: Blocker, option: Option, note: str) -> None:
             )
         case Action.RAISE_CAP if option.cap:
             draft.add(CapRaised(option.cap))
+        case Action.MORE_ATTEMPTS:
+            draft.add(AttemptsGranted(draft.task.policy.max_attempts))
         case Action.APPROVE_PLAN:
             draft.add(PlanApproved())
         case Action.ALLOW_CI_CHANGE if candidate:
@@ -149,14 +175,14 @@ def _choose(draft: Draft, blocker: Blocker, option: Option, note: str) -> None:
 
 
 def _answer(draft: Draft, blocker: Blocker, words: str) -> None:
-    if blocker.category is Category.PLAN_APPROVAL:
-        question = f"Go ahead with this plan?\n{blocker.evidence}"
-        draft.add(UserAnswered(Guidance(said=words, question=question)), PlanSentBack())
-    else:
-        offered = [f"{n}. {each.label}" for n, each in enumerate(blocker.options, 1) if each.action is Action.ANSWER]
-        draft.add(UserAnswered(Guidance(said=words, question="\n".join((blocker.question, *offered)))))
-    if blocker.for_coder and draft.task.may_reopen:
-        draft.add(WorkReopened(new_attempt=False))
+    offered = [f"{n}. {each.label}" for n, each in enumerate(blocker.options, 1) if each.action is Action.ANSWER]
+    is_plan = blocker.category is Category.PLAN_APPROVAL
+    guidance = Guidance(
+        said=words, question="\n".join((blocker.question, *([blocker.evidence] if is_plan else offered)))
+    )
+    draft.add(UserSteered(guidance) if blocker.for_coder else UserAnswered(guidance))
+    if is_plan:
+        draft.add(PlanSentBack())
     carry_on(draft)
 
 

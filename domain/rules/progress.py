@@ -1,6 +1,7 @@
 """Moves a task along its pipeline as each step reports."""
 
 from ..blockers import ABANDON, TRY_AGAIN, Action, Blocker, Category, Option
+from ..effects import Save, Tidy, wanted
 from ..events import (
     AttemptFailed,
     AttemptStarted,
@@ -18,6 +19,8 @@ from ..events import (
     SendingFailed,
     WorkCommitted,
     WorkReopened,
+    WorkSaved,
+    WorkspaceKept,
     WorkspaceReady,
     WorkspaceRemoved,
 )
@@ -32,6 +35,7 @@ from ..messages import (
     Proposed,
     Pushed,
     Rang,
+    Saved,
     SetAside,
     Start,
     Tidied,
@@ -53,7 +57,9 @@ STUCK = "stuck"
 def advance(draft: Draft, _: Start | None = None) -> None:
     """Go to whatever step the facts call for, or stop if that needs the user."""
     status = next_status(draft.task)
-    if draft.task.steer_unheard and draft.task.may_reopen and status is not Status.DELIVERING:
+    # A commit that may already be out is delivered first, or the next would not follow from it.
+    half_sent = status is Status.DELIVERING and draft.task.candidate and draft.task.sent == draft.task.candidate.commit
+    if draft.task.steer_unheard and draft.task.may_reopen and not half_sent:
         draft.add(WorkReopened(new_attempt=False))
         status = next_status(draft.task)
     if status is Status.DELIVERING and draft.task.may_reopen and changes_nothing(draft.task):
@@ -80,13 +86,14 @@ def _role(task: Task, status: Status) -> Role | None:
 
 def _checkpoint_for_user(task: Task, status: Status) -> Blocker | None:
     """What the user must decide before the task may enter `status`."""
-    if status is Status.IMPLEMENTING and task.ticket.plan_approval and not task.plan_approved and not task.attempts:
+    unapproved = task.ticket.plan_approval and not task.plan_approved and task.kind is not Kind.INVESTIGATION
+    if status is Status.IMPLEMENTING and unapproved and not task.attempts:
         return Blocker(
             category=Category.PLAN_APPROVAL,
             why="You asked to approve the plan before any code is written.",
             question="Go ahead with this plan? To change it, reply with a note.",
             options=(Option("Approve", Action.APPROVE_PLAN), ABANDON),
-            evidence=show_plan(task),
+            evidence="\n".join((show_plan(task), "Criteria:", *(f"- {criterion}" for criterion in task.criteria))),
         )
     if status is Status.IMPLEMENTING and not task.attempt_open:
         return _out_of_attempts(task)
@@ -98,16 +105,19 @@ def _checkpoint_for_user(task: Task, status: Status) -> Blocker | None:
             question="May it be pushed? To have it changed, reply with a note.",
             options=(Option("Approve", Action.ALLOW_CI_CHANGE), ABANDON),
             evidence="\n".join(candidate.ci_files),
-            for_coder=True,
         )
     return None
 
 
 def _out_of_attempts(task: Task) -> Blocker | None:
     counted = task.setbacks[task.forgiven :]
-    if task.attempts >= task.policy.lifetime_attempts:
-        category, why = Category.BUDGET_EXHAUSTED, f"All {task.attempts} of its lifetime attempts are used."
-        question = "Raise bounds.lifetime_attempts and restart nh to go on. Should it try again then?"
+    options = (TRY_AGAIN, ABANDON)
+    if task.attempts >= task.policy.lifetime_attempts + task.extra_attempts:
+        category, why = (
+            Category.BUDGET_EXHAUSTED,
+            f"It has used all {task.attempts} attempts (bounds.lifetime_attempts).",
+        )
+        question, options = "Allow it more?", (Option("Allow more attempts", Action.MORE_ATTEMPTS), ABANDON)
     elif len(counted) >= task.policy.max_attempts:
         category, why = Category.STAGNATION, f"{len(counted)} attempts in a row were sent back (bounds.max_attempts)."
         question = "What should the coder do differently?"
@@ -117,7 +127,7 @@ def _out_of_attempts(task: Task) -> Blocker | None:
     else:
         return None
     evidence = "\n".join(f"{last.summary}\n{show_findings(last.findings)}".strip() for last in task.setbacks[-1:])
-    return Blocker(category=category, why=why, question=question, evidence=evidence)
+    return Blocker(category=category, why=why, question=question, options=options, evidence=evidence)
 
 
 def end_run(draft: Draft, source: str, reason: str) -> None:
@@ -154,7 +164,7 @@ def coded(draft: Draft, news: Coded) -> None:
 
 
 def investigated(draft: Draft, news: Investigated) -> None:
-    draft.add(ReportWritten(news.report))
+    draft.add(WorkReopened(new_attempt=False) if draft.task.steer_unheard else ReportWritten(news.report))
     advance(draft)
 
 
@@ -181,7 +191,6 @@ def judged(draft: Draft, news: Judged) -> None:
             why=f"The {verdict.gate} gate {ending}: {sentence(verdict.summary)}",
             question="Nothing is delivered without its verdict. Try again, or reply with a note for the coder?",
             evidence=show_findings(verdict.findings),
-            for_coder=True,
         )
         stop(draft, blocker)
 
@@ -198,6 +207,10 @@ def proposed(draft: Draft, news: Proposed) -> None:
         advance(draft)
 
 
+def saved(draft: Draft, news: Saved) -> None:
+    draft.add(WorkSaved(news.checkpoint))
+
+
 def tidied(draft: Draft, news: Tidied) -> None:
     draft.add(WorkspaceRemoved(news.checkpoint))
 
@@ -208,15 +221,16 @@ def retry_due(draft: Draft, _: Rang) -> None:
 
 
 def troubled(draft: Draft, news: Troubled) -> None:
-    if not _carries_on_after_failure(draft, news.reason):
+    _drop_failed_step(draft, news.reason)
+    if draft.task.status not in WORKING:
         return
     if news.cause is Cause.OUTAGE:
         retry(draft, news.reason, news.wait_s)
     elif news.cause is Cause.QUOTA:
         park_for_quota(draft, news.reason, news.wait_s)
     elif news.cause is Cause.ACCESS:
-        question = "Should it try again once that is put right?"
-        stop(draft, Blocker(category=Category.MISSING_ACCESS, why=sentence(news.reason), question=question))
+        why, question = sentence(news.reason), "Once that is put right, should it try again?"
+        stop(draft, Blocker(category=Category.MISSING_ACCESS, why=why, question=question, for_coder=False))
     elif draft.task.status is Status.PLANNING:
         end_run(draft, "error", news.reason)
     else:
@@ -227,7 +241,8 @@ def troubled(draft: Draft, news: Troubled) -> None:
 
 
 def set_aside(draft: Draft, message: SetAside) -> None:
-    if _carries_on_after_failure(draft, message.crash):
+    _drop_failed_step(draft, message.crash)
+    if draft.task.status in (*WORKING, Status.PENDING):
         blocker = Blocker(
             category=Category.NOVEL_UNKNOWN,
             why="One of its actors kept crashing, which is a fault in nh. The task is set aside with its work saved.",
@@ -238,10 +253,10 @@ def set_aside(draft: Draft, message: SetAside) -> None:
         stop(draft, blocker)
 
 
-def _carries_on_after_failure(draft: Draft, reason: str) -> bool:
-    """False for a task that had already stopped: the step that failed is then dropped."""
+def _drop_failed_step(draft: Draft, reason: str) -> None:
+    """Some steps are wanted whatever the status, until their result is logged."""
+    effects = wanted(draft.task)
     if draft.task.sending:
         draft.add(SendingFailed(reason))
-    elif draft.task.status not in (*WORKING, Status.PENDING) and not draft.task.tidy:
-        draft.add(WorkspaceRemoved(None))
-    return draft.task.status in (*WORKING, Status.PENDING)
+    elif Tidy() in effects or Save() in effects:
+        draft.add(WorkspaceKept(reason))

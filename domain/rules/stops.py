@@ -12,6 +12,8 @@ from .draft import Draft
 LONGEST_RETRY_DELAY_S = 30
 DEFAULT_QUOTA_WAIT_S = 300
 MOST_REMINDERS = 3
+_LONGEST_ROUND_S = 120
+"""More than this between two failures is a laptop asleep or nh stopped, and not the outage going on."""
 
 _NEVER_AN_AGENTS = (Category.PLAN_APPROVAL, Category.CI_APPROVAL, Category.USER_PAUSED)
 _PASS_WITH_TIME = (Category.DEPENDENCY_WAIT, Category.QUOTA, Category.TRANSIENT_INFRA)
@@ -41,25 +43,26 @@ def park(draft: Draft, blocker: Blocker, wait_s: float) -> None:
 
 def park_for_quota(draft: Draft, reason: str, wait_s: float | None) -> None:
     question = "Nothing is needed, unless you want it to try sooner."
-    blocker = Blocker(category=Category.QUOTA, why=sentence(reason), question=question)
+    blocker = Blocker(category=Category.QUOTA, why=sentence(reason), question=question, for_coder=False)
     park(draft, blocker, max(wait_s or DEFAULT_QUOTA_WAIT_S, 1))
 
 
 def retry(draft: Draft, reason: str, wait_s: float | None = None) -> None:
     """Try the same step again soon. This uses no attempt."""
     task = draft.task
-    failing_s = 0 if task.retrying_since is None else draft.now - task.retrying_since
+    failing_s = task.failing_s + min(draft.now - task.failed_at, _LONGEST_ROUND_S) if task.retries else 0
     if failing_s >= task.policy.max_retry_s:
         blocker = Blocker(
             category=Category.TRANSIENT_INFRA,
             why=f"It has failed for {show_duration(failing_s)}: {sentence(reason)}",
             question="Is the service reachable again?",
             tried=(f"{task.retries} retries, up to {LONGEST_RETRY_DELAY_S} s apart",),
+            for_coder=False,
         )
         stop(draft, blocker)
     else:
         delay_s = min(2 ** min(task.retries, 10), LONGEST_RETRY_DELAY_S) if wait_s is None else max(wait_s, 1)
-        draft.add(RetryScheduled(reason=reason, now=draft.now, delay_s=delay_s))
+        draft.add(RetryScheduled(reason=reason, now=draft.now, delay_s=delay_s, failing_s=failing_s))
 
 
 def agent_blocked(draft: Draft, said: Blocked) -> None:
@@ -71,6 +74,7 @@ def agent_blocked(draft: Draft, said: Blocked) -> None:
         evidence=said.evidence,
         tried=(said.tried,) if isinstance(said.tried, str) else said.tried,
         wake=said.wake,
+        by_agent=True,
     )
     earlier = draft.task.diagnosis
     draft.add(AgentBlocked(blocker))

@@ -121,4 +121,14 @@ def test_a_secret_is_the_same_however_it_is_saved(tmp_path, saved):
 def test_a_broken_line_of_secrets_is_named_but_not_shown(tmp_path):
     (tmp_path / ".env").write_text("A=1\nsk-ant-pasted-alone\n")
     with pytest.raises(Trouble, match=r"line 2: expected NAME=value, in UTF-8$"):
-        Credentials(Home(tmp_path), {}).get("A")
+        Credentials(Home(tmp_path), {}).get("B")
+    assert Credentials(Home(tmp_path), {}).get("A") == "1"
+
+
+def test_masking_survives_a_broken_line_and_leaves_ordinary_words_alone(tmp_path):
+    (tmp_path / ".env").write_text("oops\nGITHUB_TOKEN=stored-secret\n")
+    environment = {"POSTGRES_PASSWORD": "postgres", "SOME_TOKEN": "a-long-inherited-secret"}
+
+    redact = Credentials(Home(tmp_path), environment).redactor()
+
+    assert redact("postgres stored-secret a-long-inherited-secret") == "postgres [redacted] [redacted]"

@@ -90,7 +90,7 @@ def test_a_task_that_waits_on_a_person_never_resumes_on_a_timer():
 
 def test_only_the_work_uses_an_attempt_and_the_lifetime_bound_holds():
     for step in every_step():
-        assert step.after.attempts <= step.after.policy.lifetime_attempts
+        assert step.after.attempts <= step.after.policy.lifetime_attempts + step.after.extra_attempts
         if isinstance(getattr(step.message, "news", None), m.Troubled):
             assert step.after.setbacks == step.before.setbacks
 

@@ -81,6 +81,7 @@ def test_not_durations(text):
         ("Add unit tests for the parser", Kind.TEST_GAP),
         ("Fix the red CI", Kind.CI_FIX),
         ("Investigate why login fails", Kind.INVESTIGATION),
+        ("Investigate and fix the crash", Kind.BUGFIX),
         ("Prefix the log lines", Kind.FEATURE),
     ],
 )

@@ -154,16 +154,24 @@ def test_spent_quota_parks_the_pool_and_it_reopens_with_one_probe(world):
     tasks = [world.reaches(world.post_task(), "paused_quota") for _ in range(3)]
     assert len(world.model.requests) == 1
 
-    for task in tasks:
+    for task in tasks[:2]:
         world.http("POST", f"/api/tasks/{task['id']}/resume")
     assert probe.reached.wait(60)
-    eventually(lambda: all(world.task(task)["status"] == "planning" for task in tasks))
+    eventually(lambda: all(world.task(task)["status"] == "planning" for task in tasks[:2]))
     released_at = time.time()
     probe.released.set()
 
     for task in tasks:
         world.reaches(task, "awaiting_approval")
     assert min(request.at for request in world.model.requests[2:]) >= released_at
+
+
+def test_a_quota_too_long_to_wait_for_asks_the_user_and_yes_really_tries_again(world):
+    world.model.script(planner=[Error(429, "rate_limit_error", headers={"retry-after": 259_200})])
+    world.start()
+    task = world.reaches(world.add(), "escalated")
+
+    world.reaches(world.json("reply", task["id"], "yes"), "awaiting_approval")
 
 
 def test_a_missing_or_refused_key_is_named_and_a_new_one_needs_no_restart(world):

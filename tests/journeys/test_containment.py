@@ -99,15 +99,21 @@ def test_commands_cannot_hang_flood_or_leave_processes(world):
 
 
 def test_edits_keep_line_endings_and_encodings_through_to_the_commit(world):
-    commit(world.repo, {"mixed.txt": b"a\r\nb\nc\r\n", "latin.txt": b"x=1\n# caf\xe9\n"})
+    commit(world.repo, {"mixed.txt": b"a\r\nb\nc\r\n", "latin.txt": b"x=1\n# caf\xe9\n", "old.csv": b"a\r\n"})
+    write(world.repo, {".gitattributes": "*.csv text\n"})
+    git(world.repo, "add", ".gitattributes")
+    git(world.repo, "commit", "--quiet", "-m", "Newer than the file")
+    unreadable = bash("touch old.csv; echo kept > locked; chmod 000 locked")
     edits = [
         call("edit", path="mixed.txt", old="a\nb", new="a\nB"),
         call("edit", path="latin.txt", old="x=1", new="x=2"),
     ]
-    world.model.script(coder=[[*edits, WRITE_TEST, EDIT, FINISH]])
+    world.model.script(coder=[[*edits, unreadable, WRITE_TEST, EDIT, FINISH]])
 
     task = world.add()
 
+    changed = git(world.repo, "diff", "--name-only", "main", task["branch"]).split()
+    assert changed == ["latin.txt", "locked", "mixed.txt", "stats.py", "tests/test_empty.py"]
     git(world.repo, "switch", "--quiet", task["branch"])
     assert (world.repo / "mixed.txt").read_bytes() == b"a\r\nB\nc\r\n"
     assert (world.repo / "latin.txt").read_bytes() == b"x=2\n# caf\xe9\n"

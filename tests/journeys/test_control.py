@@ -50,10 +50,15 @@ def test_pause_and_cancel_leave_no_process_and_lose_no_work(world, stop, status,
     task = world.add()
     eventually(lambda: len(processes_with(f"sleep\0{marker}")) == 2)
 
+    keys = world.home.env.read_text()
+    world.home.env.write_text(f"{keys}a line with a typo\n")
+
     assert world.json("task", stop, task["id"])["status"] == status
 
     eventually(lambda: not processes_with(marker), within_s=10)
-    eventually(lambda: stop == "pause" or world.events(task, "workspace_removed"))
+    eventually(lambda: world.events(task, "work_saved" if stop == "pause" else "workspace_removed"))
+    assert "+kept" in world.nh("diff", task["id"]).stdout
+    world.home.env.write_text(keys)
     world.restart()
     task = world.reaches(world.json("task", go, task["id"]), "awaiting_approval")
     assert "+kept" in world.nh("diff", task["id"]).stdout

@@ -192,3 +192,14 @@ def test_a_reviewer_that_never_gives_a_verdict_delivers_nothing(world):
     assert (task["status"], task["attempts"], task["pr_body"]) == ("escalated", 1, None)
     world.model.always["reviewer"] = approval
     assert world.json("unblock", task["id"])["status"] == "awaiting_approval"
+
+
+def test_a_base_that_was_never_pushed_is_refused_before_any_spend(world):
+    world.add_remote()
+    git(world.repo, "switch", "--quiet", "-c", "wip")
+    commit(world.repo, {"private.txt": "not for the remote"})
+
+    task = world.add("--base", "wip", code=3)
+
+    assert "push it first" in task["blocker"]["report"]["why"]
+    assert (world.model.requests, git(world.origin, "branch")) == ([], "* main")

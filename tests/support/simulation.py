@@ -20,6 +20,7 @@ from nh.domain.verdicts import Finding, Outcome, Verdict
 
 POLICY = Policy(
     cap=Cap(2_000_000, 300_000),
+    daily_cap_micros=100_000_000,
     max_attempts=3,
     lifetime_attempts=9,
     max_turns=20,
@@ -55,7 +56,9 @@ class Simulation:
         ticket = Ticket(
             title="Fix it", repo_path="/r", kind=kind, plan_approval=chance(0.2), max_usd=choice([None, 0.4])
         )
-        policy = attrs.evolve(POLICY, planning=chance(0.8), proof_required=chance(0.3))
+        policy = attrs.evolve(
+            POLICY, planning=chance(0.8), proof_required=chance(0.3), lifetime_attempts=choice([2, 9])
+        )
         self.send(m.Create(id="ab" * 16, ticket=ticket, branch="b", policy=policy, staged=chance(0.1)))
         for _ in range(length):
             self.send(self.next_message())
@@ -95,7 +98,14 @@ class Simulation:
             m.Configure(attrs.evolve(policy, max_attempts=self.random.randint(1, 4), planning=self.chance(0.8))),
             *(m.Start(), m.Pause(), m.Resume(), m.Cancel(), m.Retry(), m.Unblock(fail=self.chance(0.2))),
             *(m.Reply("do this"), m.Reply(choose=1), m.Reply("note", self.random.randint(0, 3))),
-            *(m.Steer("and that"), m.SendBack("again"), m.Approve(), m.SetAside("Boom")),
+            *(
+                m.Steer("and that"),
+                m.SendBack("again"),
+                m.Approve(),
+                m.QuotaReopened(),
+                m.Reply("yes"),
+                m.SetAside("Boom"),
+            ),
         ]
 
     def news(self, effect):
@@ -150,7 +160,9 @@ class Simulation:
                 return m.Proposed(Proposal(commit=commit, body="text"))
         pull = PullUnderReview(title="Theirs", body="", head="theirs") if self.task.kind is Kind.CODE_REVIEW else None
         prepared = m.Prepared(Base(branch="main", commit="base"), pull)
-        return {e.Prepare: prepared, e.TakeBaseline: m.BaselineDone(), e.Tidy: m.Tidied(None)}[type(effect)]
+        return {e.Prepare: prepared, e.TakeBaseline: m.BaselineDone(), e.Tidy: m.Tidied(None), e.Save: m.Saved("c1")}[
+            type(effect)
+        ]
 
     def fresh_id(self):
         self.serial += 1

@@ -123,6 +123,8 @@ async def test_a_refusal_stops_the_run_and_can_be_retried(bench):
             "ANTHROPIC_API_KEY",
         ),
         (Error(404, "not_found_error"), Cause.UNKNOWN, False, "claude-sonnet-5-6"),
+        (Page(401), Cause.ACCESS, False, "ANTHROPIC_API_KEY was refused"),
+        (Page(429), Cause.OUTAGE, False, "429"),
         (Page(200), Cause.OUTAGE, False, "not the API's"),
         (Page(502), Cause.OUTAGE, False, "not the API's"),
         (Broken("cut"), Cause.OUTAGE, True, "cut off"),
@@ -138,7 +140,9 @@ async def test_each_failure_names_its_cause_and_the_conversation_goes_on_afterwa
         )
 
     assert failure.value.cause is cause
-    assert bench.news[-1].usage == (None if billed else Usage())
+    charged = bench.news[-1]
+    assert (charged.usage != Usage(), charged.micros > 0, charged.answered) == (billed, billed, False)
+    assert charged.usage.output < 16_000, "a stream that broke early is not charged as if it had run to its end"
     assert bool(bench.pauses) == (getattr(fault, "status", 0) == 429)
     await bench.run()
     assert [request.turn for request in bench.server.requests] == [0, 1, 1]
