@@ -3,7 +3,9 @@
 import re
 from collections.abc import Callable
 
-_CITATION = re.compile(r"(?<![\w/.:@-])(?:/workspace/|\./)?([\w@+.-][\w@+./-]{0,300}):(\d{1,9})(?:-(\d{1,9}))?\b")
+from ..adapters.sandbox.shell import TREE
+
+_CITATION = re.compile(rf"(?<![\w/.:@-])(?:{TREE}/|\./)?([\w@+.-][\w@+./-]{{0,300}}):(\d{{1,9}})(?:-(\d{{1,9}}))?\b")
 
 
 def cites_a_real_line(read: Callable[[str], bytes | None], path: str, line: int) -> bool:

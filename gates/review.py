@@ -11,6 +11,7 @@ from attrs import evolve, frozen
 from ..adapters.agent.desks import CommitDesk
 from ..adapters.agent.linked_desks import open_commits
 from ..adapters.agent.loop import Closing
+from ..adapters.sandbox.shell import TREE
 from ..domain.linked import split_path
 from ..domain.messages import Blocked
 from ..domain.spend import Role
@@ -43,7 +44,7 @@ class Remark:
 
     @property
     def path(self) -> str:
-        return posixpath.normpath(self.file.removeprefix("/workspace/"))
+        return posixpath.normpath(self.file.removeprefix(f"{TREE}/"))
 
     @property
     def is_serious(self) -> bool:

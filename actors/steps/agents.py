@@ -15,7 +15,7 @@ from ...domain.spend import Role
 from ...domain.tickets import Claim, Plan
 from ...gates.citations import check_citations
 from .briefing import write_brief
-from .commits import commit_work
+from .commits import Committer
 from .job import Job
 
 
@@ -34,8 +34,10 @@ async def _plan(job: Job, agents: Agents) -> Planned | Blocked:
 
 async def _code(job: Job, agents: Agents) -> Coded | Blocked:
     desk = linked(await _working_desk(job), {repo.name: await _working_desk(repo) for repo in job.repos[1:]})
-    claim = await agents.run(Role.CODER, partial(write_brief, job, Role.CODER), desk, Closing(Claim))
-    return claim if isinstance(claim, Blocked) else await commit_work(job, claim)
+    committer = await Committer.open(job)
+    closing = Closing(Claim, obstacle=committer.ask_hooks)
+    claim = await agents.run(Role.CODER, partial(write_brief, job, Role.CODER), desk, closing)
+    return claim if isinstance(claim, Blocked) else await committer.commit(claim)
 
 
 async def _working_desk(job: Job) -> WorkingDesk:

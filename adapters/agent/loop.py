@@ -5,7 +5,7 @@ All of its state is in the transcript, so starting and resuming after a crash ar
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
 from attrs import frozen
@@ -34,6 +34,8 @@ class Closing(Generic[T]):
     arguments: type[T]
     objection: Callable[[T], str | None] = lambda _: None
     """What is still wrong with well-formed arguments. The agent is told once; after that they stand."""
+    obstacle: Callable[[T], Awaitable[str | None]] | None = None
+    """What keeps the run from ending. It is asked each time, until it finds nothing."""
 
 
 @frozen
@@ -74,6 +76,9 @@ class Conversation(Generic[T]):
                 ending = ending or await self._close(call)
             except ToolError as error:
                 await self._answer(call, Result(str(error), failed=True))
+            except Trouble:
+                await self._report_turn()
+                raise
         await self._report_turn()
         return ending
 
@@ -91,6 +96,8 @@ class Conversation(Generic[T]):
         if not objected and (objection := self.closing.objection(arguments)):
             await self._answer(call, Result(objection, failed=True), objection=True)
             return None
+        if self.closing.obstacle and (obstacle := await self.closing.obstacle(arguments)):
+            raise ToolError(self.toolbox.redact(obstacle))
         return arguments
 
     async def _answer(self, call: Block, result: Result, **marks: bool) -> None:

@@ -86,6 +86,10 @@ class GitSettings:
     never_push_to: tuple[str, ...] = ("main", "master", "release/*")
     agent_identity_name: str = "nh"
     agent_identity_email: str = "nh@localhost"
+    run_hooks: bool = True
+    hook_timeout: timedelta = timedelta(minutes=10)
+    sign_commits: bool = False
+    signing_timeout: timedelta = timedelta(seconds=30)
     github_hosts: tuple[str, ...] = ("github.com",)
     github_api_url: str = "https://api.github.com"
 

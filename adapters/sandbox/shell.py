@@ -98,6 +98,7 @@ class Shell:
         timeout_s: float,
         cwd: str = ".",
         env: Mapping[str, str] | None = None,
+        stdin: bytes = b"",
         keep_bytes: int = 1 << 20,
         merge_stderr: bool = True,
     ) -> Finished:
@@ -108,7 +109,7 @@ class Shell:
         script = [command] if isinstance(command, str) else ['exec "$@"', "bash", *command]
         argv = ["/usr/bin/env", "bash", "-c", *script]
         full_env = {**self._environment(), **(env or {})}
-        run = partial(run_process, timeout_s=timeout_s, keep_bytes=keep_bytes, merge_stderr=merge_stderr)
+        run = partial(run_process, timeout_s=timeout_s, stdin=stdin, keep_bytes=keep_bytes, merge_stderr=merge_stderr)
         if not self.sandbox.enabled:
             return await run(argv, env=full_env, cwd=self.tree / cwd, end_strays=True)
         confinement = [*self._confinement(full_env), "--chdir", str(TREE / cwd), "--"]

@@ -42,6 +42,11 @@ def write(folder, files):
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
+def write_program(path, script):
+    write(path.parent, {path.name: f"#!/bin/sh\n{script}\n"})
+    path.chmod(0o755)
+
+
 def commit(folder, files, message="change"):
     write(folder, files)
     git(folder, "add", "--all", "--force")

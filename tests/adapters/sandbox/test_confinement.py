@@ -13,14 +13,9 @@ from nh.adapters.sandbox.variables import toolchain_variables
 from nh.domain.failures import Trouble
 from support.checkouts import make_shell, output_of
 from support.needs import needs_sandbox
-from support.repos import make_repo, write
+from support.repos import make_repo, write, write_program
 
 pytestmark = needs_sandbox
-
-
-def write_program(path, script):
-    write(path.parent, {path.name: f"#!/bin/sh\n{script}\n"})
-    path.chmod(0o755)
 
 
 def shell_for_user(tmp_path, *on_path, hidden=(), **variables):
