@@ -85,9 +85,9 @@ def _has_inputs(subject: Term) -> bool:
 
 
 def takes_in(whole: Expectation, part: Expectation) -> bool:
-    """Whether a check of one field has become a check of the whole value, though that is now made a little differently."""
+    """Whether a check of one field has become a check of the whole value, now made a little differently."""
     is_field = part.subject.form in (Form.MEMBER, Form.INDEX) and part.relation is whole.relation is Relation.EQUALS
-    is_inside = whole.expected != part.expected and part.expected in whole.expected.walk()
+    is_inside = whole.expected.form in (Form.LIST, Form.MAP) and part.expected in whole.expected.walk()
     return is_field and is_inside and overlap(tokens(part.subject), tokens(whole.subject)) >= 0.6
 
 

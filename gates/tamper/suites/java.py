@@ -74,6 +74,7 @@ def _is_test(method: Term, owner: Term) -> bool:
 
 def _body(test: Term) -> Term:
     parameters, body, marks = test.parts
+    body = _with_rule(body)
     sources: list[Term] = []
     for mark in marks.parts:
         if error := entry(mark, "expected", "expectedExceptions") if last_word(mark) == "Test" else None:
@@ -86,6 +87,21 @@ def _body(test: Term) -> Term:
             Form.TRY, "", (body, block(NOTHING), Term(Form.CATCH, "", (listed([name("Throwable")]), NOTHING, NOTHING)))
         )
     return for_rows(operation("arguments", parameters), listed(sources), body) if sources else body
+
+
+def _with_rule(body: Term) -> Term:
+    """JUnit 4's ExpectedException is told first what the rest of the test will throw."""
+    told: dict[str, Term] = {}
+    rest: list[Term] = []
+    for statement in body.parts if body.form is Form.BLOCK else ():
+        match statement:
+            case Term(Form.CALL, _, (Term(Form.MEMBER, "expect" | "expectMessage" as word, (Term(Form.NAME),)), value)):
+                told[word] = value
+            case _:
+                rest.append(statement)
+    if "expect" not in told:
+        return body
+    return raising(body.having(rest), told["expect"], told.get("expectMessage", NOTHING))
 
 
 def _rows(mark: Term, test: Term) -> Term | None:
