@@ -18,7 +18,15 @@ CHECKPOINT = "refs/nh/checkpoint"
 JUNK = (
     *("__pycache__/", "*.py[co]", "*.egg-info/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/"),
     *(".tox/", ".nox/", ".venv", ".coverage", "node_modules", ".gradle/", "*.orig", "*.rej", "*.bak", "*.swp", "*~"),
-    *(".DS_Store", "nohup.out"),
+    *(
+        ".DS_Store",
+        "nohup.out",
+        "/target/",
+        "/build/classes/",
+        "/build/reports/",
+        "/build/test-results/",
+        "/build/tmp/",
+    ),
 )
 """Left out of commits unless the base already tracks it."""
 

@@ -10,7 +10,7 @@ GATES = ("safety", "tamper", "tests", "repro", "lint", "review")
 
 _MUST_RUN = ("safety", "tamper", "review")
 _WITH_NO_CHANGE = ("tests", "review")
-_WITHOUT_RUNNING_CODE = ("safety", "tamper", "review")
+WITHOUT_RUNNING_CODE = ("safety", "tamper", "review")
 
 
 def changes_nothing(task: Task) -> bool:
@@ -19,7 +19,7 @@ def changes_nothing(task: Task) -> bool:
 
 def gates_of(task: Task) -> tuple[str, ...]:
     if task.kind is Kind.CODE_REVIEW:
-        return _WITHOUT_RUNNING_CODE
+        return WITHOUT_RUNNING_CODE
     return _WITH_NO_CHANGE if changes_nothing(task) else GATES
 
 

@@ -65,15 +65,11 @@ async def review_gate(change: Change, tools: Tools) -> Verdict:
         summary = f"the diff has {len(diff.text):,} characters and one review takes {limit:,} (llm.context_tokens)"
         return change.verdict("review", Outcome.NOT_RUN, summary)
 
-    def objection(review: Review) -> str | None:
-        missing = ", ".join(map(str, _unjudged(change, review)))
-        return missing and f"Not judged: criterion {missing}. Send all your findings again, with one for each."
-
     others = {name: _desk(other, tools.linked[name]) for name, other in change.linked.items()}
     async with open_commits(_desk(change, tools), others) as desk:
         brief = review_brief(change, diff)
-        review = await tools.agents.run(Role.REVIEWER, brief, desk, Closing(Review, objection))
-    if isinstance(review, Blocked) or objection(review):
+        review = await tools.agents.run(Role.REVIEWER, brief, desk, Closing(Review, partial(_objection, change)))
+    if isinstance(review, Blocked) or _unjudged(change, review):
         return change.verdict("review", Outcome.ERRORED, "the reviewer left a criterion unjudged, though asked twice")
     verdict = verdict_of(change, review)
     return evolve(verdict, unverified=(*verdict.unverified, *diff.left_out))
@@ -112,6 +108,22 @@ def verdict_of(change: Change, review: Review) -> Verdict:
     return evolve(verdict, judgements=tuple(judgements))
 
 
+def _objection(change: Change, review: Review) -> str:
+    """Citing a test file is the usual way to give evidence, so by itself that is not yet taken to excuse one."""
+    passed_over = {
+        weakened.file or weakened.text
+        for weakened in weakened_tests(change.earlier)
+        if not any(remark.quote or not remark.passed for remark in _about(weakened, review))
+    }
+    missing = [*(f"criterion {n}" for n in _unjudged(change, review)), *(f"the weakening of {f}" for f in passed_over)]
+    return f"Not judged: {', '.join(missing)}. Send all your findings again, with one for each." if missing else ""
+
+
+def _about(weakened: Finding, review: Review) -> list[Remark]:
+    # A test that the runner lost may have no known file, and then only a quote can speak of it.
+    return [each for each in review.findings if each.path == weakened.file or (each.quote and not weakened.file)]
+
+
 def _unjudged(change: Change, review: Review) -> list[int]:
     return sorted({*range(1, len(change.criteria) + 1)} - {remark.criterion or 0 for remark in review.findings})
 
@@ -129,15 +141,15 @@ def _unjustified(change: Change, review: Review) -> Iterator[Finding]:
     own_words = _plain(" ".join((*own_criteria, ticket.description, *(given.said for given in change.guidance))))
 
     def is_users(remark: Remark) -> bool:
-        named = dict(enumerate(change.criteria, 1)).get(remark.criterion or 0)
-        return named in own_criteria or (
-            len(_plain(remark.quote)) >= _SHORTEST_QUOTE and _plain(remark.quote) in own_words
-        )
+        if remark.quote:
+            quote = _plain(remark.quote)
+            return quote in own_words and (len(quote) >= _SHORTEST_QUOTE or quote in map(_plain, own_criteria))
+        return dict(enumerate(change.criteria, 1)).get(remark.criterion or 0) in own_criteria
 
     for weakened in weakened_tests(change.earlier):
-        # A test that the runner lost may have no known file, and then only a quote can speak of it.
-        remarks = [each for each in review.findings if each.path == weakened.file or (each.quote and not weakened.file)]
-        if not any(remark.passed and is_users(remark) for remark in remarks):
+        remarks = _about(weakened, review)
+        objects = any(not remark.passed and remark.severity is not Severity.NIT for remark in remarks)
+        if objects or not any(remark.passed and is_users(remark) for remark in remarks):
             text = f"The reviewer did not tie this to the user's ticket, so undo it: {weakened.text}"
             yield evolve(weakened, weight=Weight.BLOCKING, text=text)
 

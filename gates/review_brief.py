@@ -17,7 +17,7 @@ from ..adapters.agent.briefs import (
 )
 from ..domain.linked import prefix_of
 from ..domain.reports import show_findings
-from ..domain.verdicts import Weight, weakened_tests
+from ..domain.verdicts import Verdict, Weight, weakened_tests
 from .change import Change
 
 _LOCK_FILE = re.compile(
@@ -29,8 +29,9 @@ _MOST_FINDINGS = 40
 _HUNK = re.compile(r"@@ -\d+(?:,\d+)? \+(\d+)")
 
 _WEAKENED = (
-    "Tests were weakened, with the coder's reasons below. For each file, if the user's own words require that, add a "
-    "passed finding on that file, with `criterion` and `quote`. If they do not, add a failed major finding there."
+    "Tests were weakened, with the coder's reasons below. For each file, if the user's own words require every "
+    "weakening in it, add a passed finding on that file, with `criterion` and `quote`. If they do not, add a failed "
+    "major finding there."
 )
 _UNPROVED = "The coder says that no test can prove this change. If one could, fail it with a major finding."
 _NO_CHANGE = "There is no diff: the coder says that the code already meets the ticket. Check that in the files."
@@ -49,18 +50,13 @@ async def readable_diff(change: Change) -> ReadableDiff:
 
 
 def review_brief(change: Change, diff: ReadableDiff) -> Callable[[], Awaitable[Brief]]:
-    checks = (
-        f"{verdict.gate}: {verdict.outcome}. {verdict.summary}\n"
-        f"{show_findings(verdict.weighing(Weight.ADVICE)[:_MOST_FINDINGS])}".strip()
-        for verdict in change.earlier
-    )
     weakened, no_proof = show_findings(weakened_tests(change.earlier)), change.claim.why_no_proof
     new_files = (prefix + file.path for prefix, each in _parts(change) for file in each.files if file.before is None)
     job = sections(
         ticket_sections(change.ticket, change.kind, change.criteria, change.guidance),
         linked_section(change.linked),
         rules_section(change.rules),
-        section("checks_we_ran", "\n".join(checks)),
+        section("checks_we_ran", "\n".join(map(_evidence, change.earlier))),
         section("weakened_tests", weakened and f"{_WEAKENED}\n{weakened}"),
         section("no_proof", f"{_UNPROVED}\n{no_proof}" if no_proof else ""),
         section("sent_back_earlier_for", show_findings(change.objections)),
@@ -73,6 +69,14 @@ def review_brief(change: Change, diff: ReadableDiff) -> Callable[[], Awaitable[B
         return Brief(job, background, len(change.guidance))
 
     return written
+
+
+def _evidence(verdict: Verdict) -> str:
+    findings = [finding for finding in verdict.findings if finding.weight is not Weight.CLAIMED][:_MOST_FINDINGS]
+    gaps = (f"- Not verified: {sentence}" for sentence in verdict.unverified)
+    return "\n".join(
+        filter(None, (f"{verdict.gate}: {verdict.outcome}. {verdict.summary}", show_findings(findings), *gaps))
+    )
 
 
 def _parts(change: Change) -> list[tuple[str, Change]]:

@@ -16,15 +16,16 @@ _RETRY_DELAYS_S = (1, 2, 4, 8)
 
 
 async def run_gates(change: Change, tools: Tools, names: Sequence[str], tell: Callable[[str], None]) -> list[Verdict]:
-    """A verdict for each of `names`. Unlike a task, this goes on after a failure, but it still pays for no review."""
+    """A verdict for each of `names` that `change.earlier` lacks. After a failure only the review is skipped."""
     verdicts: list[Verdict] = []
     for name in (name for name in GATES if name in names):
-        failed = [verdict.gate for verdict in verdicts if verdict.outcome is Outcome.FAILED]
-        if name == "review" and failed:
-            verdicts.append(change.verdict(name, Outcome.NOT_RUN, f"not paid for, since {failed[0]} failed"))
-        else:
+        known = next((verdict for verdict in change.earlier if verdict.gate == name), None)
+        bad = next((each for each in verdicts if each.outcome in (Outcome.FAILED, Outcome.ERRORED)), None)
+        if name == "review" and bad:
+            known = change.verdict(name, Outcome.NOT_RUN, f"not paid for, since {bad.gate} {bad.outcome}")
+        if known is None:
             tell(f"running {name}")
-            verdicts.append(await _judge(name, evolve(change, earlier=tuple(verdicts)), tools, tell))
+        verdicts.append(known or await _judge(name, evolve(change, earlier=tuple(verdicts)), tools, tell))
     return verdicts
 
 

@@ -10,7 +10,6 @@ from .pulls import Pull
 
 _LONGEST_TITLE = 256
 _MARKER = "<!-- nh review -->"
-_ACTIONS_LOGIN = "github-actions[bot]"
 
 
 @frozen
@@ -54,23 +53,23 @@ class GitHub:
         # Anyone can paste the marker into a comment of their own.
         login = await self._login()
         for comment in await self.api.pages(comments):
-            if comment["user"] and comment["user"]["login"] == login and comment["body"].startswith(_MARKER):
-                return (await self.api.call("PATCH", f"{self._root}/issues/comments/{comment['id']}", marked))[
-                    "html_url"
-                ]
+            author = (comment["user"] or {"login": ""})["login"]
+            if (author == login if login else author.endswith("[bot]")) and comment["body"].startswith(_MARKER):
+                path = f"{self._root}/issues/comments/{comment['id']}"
+                return (await self.api.call("PATCH", path, marked))["html_url"]
         return (await self.api.call("POST", comments, marked))["html_url"]
 
     @property
     def _root(self) -> str:
         return f"/repos/{self.repository}"
 
-    async def _login(self) -> str:
+    async def _login(self) -> str | None:
+        """None for the token of a workflow or an app, which is not a user's and posts as a bot."""
         try:
             return (await self.api.call("GET", "/user"))["login"]
         except Rejected as refusal:
-            # A workflow's own token is not a user.
             if refusal.status == 403:
-                return _ACTIONS_LOGIN
+                return None
             raise
 
 

@@ -50,7 +50,7 @@ def _read_only_layers(shown: Sequence[Path], hidden: Sequence[Path]) -> Iterator
         if not any(_shows(folder, place, secrets) for folder in visible):
             visible.append(place)
             yield place, ("--ro-bind-try", str(_real(place)))
-            yield from (_mask(place / name) for name in _TOOLCHAIN_SECRETS if _is_plain_file(place / name))
+        yield from (_mask(place / name) for name in _TOOLCHAIN_SECRETS if _is_plain_file(place / name))
 
 
 def _shows(folder: Path, place: Path, masked: Sequence[Path]) -> bool:

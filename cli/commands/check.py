@@ -1,6 +1,7 @@
 """Commands that judge a change."""
 
 import sys
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,8 @@ def review(subject: str, repo: Path, as_json: bool) -> None:
 @click.option("--description")
 @click.option("--criteria", multiple=True, help="One acceptance criterion. Repeat for more.")
 @click.option("--kind", type=click.Choice(KINDS, case_sensitive=False), help="A bugfix must be proved.")
+@click.option("--test-changes", nargs=2, multiple=True, metavar="PATH REASON", help="Why a test had to get weaker.")
+@click.option("--why-no-proof", metavar="REASON", help="Why no test can prove this fix.")
 @click.option("--only", metavar="G,G", help="Any of safety, tamper, tests, repro, lint and review.")
 @click.option("--no-review", is_flag=True, help="Call no model.")
 @json_option
@@ -62,7 +65,7 @@ def gate(repo: Path, only: str | None, no_review: bool, as_json: bool, **given: 
     from ...adapters.config.credentials import Credentials
     from ...adapters.config.loading import load_settings
     from ...domain.pipeline import GATES
-    from ...domain.tickets import MAX_TITLE_CHARACTERS, Kind, Ticket
+    from ...domain.tickets import MAX_TITLE_CHARACTERS, ChangedTest, Claim, Kind, Ticket
     from ..gating import subjects
     from ..gating.judging import Judge
     from ..gating.running import exit_code_of
@@ -71,6 +74,9 @@ def gate(repo: Path, only: str | None, no_review: bool, as_json: bool, **given: 
     gates = [name for name in chosen if not (no_review and name == "review")]
     if not gates or set(gates) - set(GATES):
         raise click.UsageError(f"--only takes at least one of {', '.join(GATES)}.")
+    claim = Claim(test_changes=tuple(starmap(ChangedTest, given["test_changes"])), why_no_proof=given["why_no_proof"])
+    if claim != Claim() and "review" not in gates:
+        raise click.UsageError("Only the review can accept --test-changes or --why-no-proof, so it must run.")
     if given["pr"] and given["base"]:
         raise click.UsageError("A pull request has its own base, so --pr takes no --base.")
 
@@ -89,7 +95,7 @@ def gate(repo: Path, only: str | None, no_review: bool, as_json: bool, **given: 
             repo_path=str(repo),
         )
         judge = Judge(settings=settings, credentials=credentials, scratch=scratch, tell=_progress, gates=gates)
-        judged = await judge.judge(subject, ticket)
+        judged = await judge.judge(subject, ticket, claim)
         if as_json:
             from ...adapters.conversion import map_text
 

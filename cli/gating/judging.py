@@ -11,10 +11,11 @@ from ...adapters.config.credentials import Credentials
 from ...adapters.config.loading import policy_of
 from ...adapters.config.repo import REPO_CONFIG, read_repo_config
 from ...adapters.config.settings import Settings
-from ...domain.pipeline import GATES, clears
+from ...domain.failures import Trouble
+from ...domain.pipeline import GATES, WITHOUT_RUNNING_CODE, clears
 from ...domain.pull_request import evidence, within_limit
 from ...domain.spend import Role, dollars
-from ...domain.tickets import Ticket, check_ticket, criteria_of, kind_of
+from ...domain.tickets import Claim, Ticket, check_ticket, criteria_of, kind_of
 from ...domain.verdicts import Outcome, Verdict
 from ...gates.change import Change, Tools
 from ...gates.standalone import run_gates
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
     from ...adapters.agent.purse import Purse
 
 PASSED, FAILED, COULD_NOT_RUN = 0, 1, 2
-_RUN_CODE = {"tests", "repro", "lint"}
+_RUN_CODE = set(GATES) - set(WITHOUT_RUNNING_CODE)
+_NO_CLAIM = Claim()
 _HEADLINES = {PASSED: "passed", FAILED: "FAILED", COULD_NOT_RUN: "COULD NOT RUN"}
 
 
@@ -45,7 +47,7 @@ class Judge:
     gates: Sequence[str] = GATES
     most_reviewed_files: int | None = None
 
-    async def judge(self, subject: Subject, ticket: Ticket) -> Judged:
+    async def judge(self, subject: Subject, ticket: Ticket, claim: Claim = _NO_CLAIM) -> Judged:
         check_ticket(ticket)
         history = subject.history
         change = Change(
@@ -57,16 +59,23 @@ class Judge:
             ticket=ticket,
             kind=kind_of(ticket),
             criteria=criteria_of(ticket),
+            claim=claim,
             most_reviewed_files=self.most_reviewed_files,
         )
-        if not change.files:
-            return self._judged(subject, PASSED, [], ["Nothing differs from the base, so no gate ran."], 0)
         gates = [gate for gate in self.gates if subject.may_run or gate not in _RUN_CODE]
+        if not change.files:
+            # Commits that cancel out can still hold a secret.
+            gates = [gate for gate in gates if gate == "safety" and subject.base != subject.head]
+            if not gates:
+                return self._judged(subject, PASSED, [], ["Nothing differs from the base, so no gate ran."], 0)
         tools = Tools(settings=self.settings, redact=self.credentials.redactor())
-        if _RUN_CODE & set(gates):
-            tools = await self._with_checkouts(tools, change)
+        known: list[Verdict] = []
+        try:
+            tools = await self._with_checkouts(tools, change) if _RUN_CODE & set(gates) else tools
+        except Trouble as trouble:
+            known = [change.verdict(gate, Outcome.ERRORED, str(trouble)) for gate in gates if gate in _RUN_CODE]
         async with self._with_reviewer(tools) as (tools, purse):
-            verdicts = await run_gates(change, tools, gates, self.tell)
+            verdicts = await run_gates(evolve(change, earlier=tuple(known)), tools, gates, self.tell)
         left_out = [gate for gate in GATES if gate not in gates]
         why = "" if subject.may_run else " The change's own code was not run."
         notes = [f"These gates did not run: {', '.join(left_out)}.{why}"] if left_out else []
@@ -83,7 +92,9 @@ class Judge:
     def _judged(self, subject: Subject, code: int, verdicts: list[Verdict], notes: list[str], cost: int) -> Judged:
         notes = [*notes, *subject.notes]
         footer = f"---\nChecked {subject.head[:8]} against {subject.base[:8]} by nh. Cost: {dollars(cost)}."
-        text = within_limit(f"# nh gate: {_HEADLINES[code]}\n\n{evidence(verdicts, notes)}", footer=footer)
+        untested = any(verdict.gate == "tests" and verdict.outcome is Outcome.NOT_RUN for verdict in verdicts)
+        headline = _HEADLINES[code] + ", with tests NOT RUN" * untested
+        text = within_limit(f"# nh gate: {headline}\n\n{evidence(verdicts, notes)}", footer=footer)
         markdown = self.credentials.redactor().for_publishing(text)
         return Judged(exit_code=code, verdicts=tuple(verdicts), notes=tuple(notes), markdown=markdown)
 

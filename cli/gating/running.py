@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
+import click
 import trio
 
 from ...adapters.files import remove_tree
@@ -26,6 +27,8 @@ def exit_code_of(check: Callable[[Path], Awaitable[int]]) -> int:
 
     try:
         return trio.run(in_scratch)
+    except* KeyboardInterrupt:
+        raise click.Abort from None
     except* Trouble as troubles:
         say(f"error: {one_line(str(Trouble.first_in(troubles)), 2_000)}", err=True)
     except* Exception as errors:  # noqa: BLE001 - Python's own exit code for a crash would read as a failed gate

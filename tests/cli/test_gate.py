@@ -68,6 +68,38 @@ def test_a_failed_gate_pays_for_no_review_and_an_empty_diff_calls_no_model(world
     assert world.model.requests == []
 
 
+def test_a_reason_for_a_weaker_test_stands_only_once_the_reviewer_has_answered_it(world):
+    branch(world, {"tests/test_stats.py": None})
+    place = {"file": "tests/test_stats.py", "criterion": 1}
+    quoted = finding(quote="Remove the mean tests", **place)
+    world.model.script(reviewer=[call("submit_review", findings=[each]) for each in (finding(**place), quoted)])
+    flags = (
+        "gate",
+        "--title",
+        "Remove the mean tests",
+        "--test-changes",
+        "tests/test_stats.py",
+        "Asked for.",
+        "--only",
+    )
+
+    shown = world.nh(*flags, "tamper,review").stdout
+
+    assert "Not judged: the weakening of tests/test_stats.py" in world.model.requests[1].text
+    assert "\n## Read first" in shown.partition("\n## Acceptance")[0]
+    assert "Only the review" in world.nh(*flags, "tamper", code=2).stderr
+
+
+def test_safety_is_judged_when_the_commits_cancel_out_and_when_set_up_fails(world):
+    commit(world.repo, {".no_human.yml": "install_cmd: exit 1"})
+    branch(world, {"k.pem": "x"})
+    verdicts = world.json("gate", code=1)["verdicts"]
+    assert [verdict["outcome"] for verdict in verdicts] == ["failed", "passed", *["errored"] * 3, "not_run"]
+
+    commit(world.repo, {"k.pem": None})
+    assert "k.pem" in world.nh("gate", code=1).stdout
+
+
 def test_what_could_not_run_never_reads_as_passed(world):
     branch(world, FIX)
     unjudged = call("submit_review", findings=[])

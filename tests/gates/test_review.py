@@ -64,6 +64,7 @@ async def test_evidence_at_an_invented_place_is_disclosed(change):
         ("The planner wrote this", {"quote": "yes, delete that test"}, Outcome.PASSED),
         ("The planner wrote this", {"quote": "may I weaken the tests"}, Outcome.FAILED),
         ("Drop the old test", {"criterion": 1, "file": "stats.py"}, Outcome.FAILED),
+        ("Drop the old test", {"criterion": 1, "quote": "words that nobody said"}, Outcome.FAILED),
         ("Drop the old test", {}, Outcome.FAILED),
     ],
 )
@@ -77,7 +78,11 @@ async def test_a_weakened_test_stands_only_when_tied_to_the_users_own_words(chan
         earlier=(change.verdict("tamper", Outcome.PASSED, "claimed", [weakened]),),
     )
 
-    assert judge(change, MET, finding(**{"file": "tests/test_stats.py", **tie})).outcome is outcome
+    remark = finding(**{"file": "tests/test_stats.py", **tie})
+    doubt = finding(False, "minor", file="tests/test_stats.py", line=99)
+
+    assert judge(change, MET, remark).outcome is outcome
+    assert judge(change, MET, remark, doubt).outcome is Outcome.FAILED
 
 
 async def test_the_diff_has_line_numbers_and_names_whatever_it_leaves_out(change):
