@@ -1,6 +1,7 @@
 """File operations that are safe on folders which a model's commands have written to."""
 
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from ..domain.failures import Trouble
 from .process import run_process
 
 _TIMEOUT_S = 3600
+_CLONING_IF_POSSIBLE = "-c" if sys.platform == "darwin" else "--reflink=auto"
 
 
 def resolve_inside(root: Path, relative: str | Path) -> Path | None:
@@ -18,14 +20,16 @@ def resolve_inside(root: Path, relative: str | Path) -> Path | None:
 
 async def remove_tree(folder: Path) -> None:
     # Go's module cache, for one, makes its folders read-only.
-    script = 'rm -rf -- "$1" 2>/dev/null || { chmod -R u+rwX -- "$1"; rm -rf -- "$1"; }'
+    script = 'rm -rf -- "$1" 2>/dev/null || { chmod -R -- u+rwX "$1"; rm -rf -- "$1"; }'
     if os.path.lexists(folder):
         await _run(f"remove {folder}", "/bin/sh", "-c", script, "sh", folder)
 
 
 async def copy_tree(source: Path, target: Path) -> None:
     """Links are copied as links, and no file is shared with `source` in a way that lets a write reach it."""
-    await _run(f"copy {source}", "cp", "--archive", "--reflink=auto", "--no-target-directory", "--", source, target)
+    # Without the dot, a folder would be copied into a target that exists, rather than over it.
+    contents = f"{source}/." if source.is_dir() and not source.is_symlink() else source
+    await _run(f"copy {source}", "cp", "-a", _CLONING_IF_POSSIBLE, "--", contents, target)
 
 
 async def _run(purpose: str, *argv: str | Path) -> None:

@@ -3,8 +3,10 @@
 import contextlib
 import os
 import secrets
+import select
 import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import AsyncGenerator, Generator, Mapping, Sequence
 from pathlib import Path
@@ -20,11 +22,18 @@ GRACE_S = 1
 
 # Our end of its pipe closes even on `kill -9`; a line on it means that the group has already ended.
 _WATCHER = """
+marked() {
+    if [ -d /proc/self ]; then
+        grep -lsF "$1" /proc/[0-9]*/environ | cut -d/ -f3
+    else
+        ps axeww -o pid= -o command= | awk "/NH_COMMAN[D]=$1/"' { print $1 }'
+    fi
+}
 read _ || kill -s KILL -- "-$1"
 for round in 1 2 3 4 5; do
-    strays=$([ "$2" ] && grep -lsF "$2" /proc/[0-9]*/environ)
+    strays=$([ "$2" ] && marked "$2")
     [ "$strays" ] || exit
-    for file in $strays; do file=${file%/*}; kill -s KILL "${file##*/}"; done
+    kill -s KILL $strays
 done
 """
 
@@ -180,9 +189,22 @@ def _spawned(
             raise Trouble(f"cannot run {argv[0]}: {error}") from error
         stack.enter_context(process)
         stack.callback(process.kill)
-        exited = os.pidfd_open(process.pid)
+        exited = _watch_exit(process.pid)
         stack.callback(os.close, exited)
         yield process, exited
+
+
+def _watch_exit(pid: int) -> int:
+    """A descriptor that is readable once the process has exited. It does not reap the process."""
+    if sys.platform == "linux":
+        return os.pidfd_open(pid)
+    with contextlib.closing(select.kqueue()) as queue, contextlib.suppress(ProcessLookupError):
+        queue.control([select.kevent(pid, select.KQ_FILTER_PROC, select.KQ_EV_ADD, select.KQ_NOTE_EXIT)], 0)
+        return os.dup(queue.fileno())
+    # It has exited already, and a pipe with no writer is always readable.
+    reader, writer = os.pipe()
+    os.close(writer)
+    return reader
 
 
 @contextlib.contextmanager

@@ -36,6 +36,11 @@ def load_settings(home: Home, warn: Callable[[str], None]) -> Settings:
     for key, url in settings_by_name(settings).items():
         if key.endswith(("base_url", "api_url")) and url and not is_web_address(str(url)):
             raise Trouble(f"{home.config}: {key} is {url!r}; it takes a URL that starts with http:// or https://")
+    for registry in settings.sandbox.registries:
+        if not is_web_address(registry.url) or "@" in urlsplit(registry.url).netloc:
+            raise Trouble(f"{home.config}: each url in sandbox.registries takes http:// or https://, and no login")
+        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", registry.login):
+            raise Trouble(f"{home.config}: each login in sandbox.registries takes a NAME_IN_CAPITALS from {home.env}")
     return settings
 
 

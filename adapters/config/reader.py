@@ -123,8 +123,10 @@ class _Reader:
             pass
         raise self._wrong(node, key, allowed)
 
-    def _check_range(self, value: float, node: yaml.Node, key: str, least: float, most: float) -> None:
-        if not least <= value <= most:
+    def _check_range(
+        self, value: float | tuple[float, ...], node: yaml.Node, key: str, least: float, most: float
+    ) -> None:
+        if not all(least <= each <= most for each in (value if isinstance(value, tuple) else (value,))):
             raise self._wrong(node, key, f"{least:g} or more" if most == math.inf else f"{least:g} to {most:g}")
 
     def _unknown(self, key: str, node: yaml.Node, kind: type, prefix: str) -> None:

@@ -19,6 +19,11 @@ class SandboxMode(StrEnum):
     OFF = "off"
 
 
+class SandboxProgram(StrEnum):
+    BUBBLEWRAP = "bubblewrap"
+    SRT = "srt"
+
+
 class ReproMode(StrEnum):
     ADVISORY = "advisory"
     REQUIRED = "required"
@@ -102,9 +107,23 @@ class Safety:
 
 
 @frozen(kw_only=True)
+class Registry:
+    url: str
+    login: str
+    """The name in `.env` of its token or password."""
+    user: str | None = None
+
+
+@frozen(kw_only=True)
 class SandboxSettings:
     mode: SandboxMode = SandboxMode.REQUIRED
+    program: SandboxProgram | None = None
     allow_hosts: tuple[str, ...] = ()
+    # A sandboxed program may not listen on a lower port.
+    allow_ports: tuple[int, ...] = bounded((), 1024, 65535)
+    open_loopback: bool = False
+    registries: tuple[Registry, ...] = ()
+    certificates: tuple[str, ...] = ()
 
 
 @frozen(kw_only=True)

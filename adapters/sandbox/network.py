@@ -10,6 +10,10 @@ from attrs import field, frozen
 ANY_HOST = "*"
 
 
+class Refused(Exception):
+    """The proxy will not make a connection. Its message goes to the command."""
+
+
 def is_outside(address: str) -> bool:
     """False for this machine, where our API listens, and for link-local addresses, where clouds hand out keys."""
     parsed = ipaddress.ip_address(address)

@@ -1,110 +1,49 @@
-"""The sandbox's only way out: an HTTP proxy that lives as long as one command."""
+"""The HTTP proxy through which a sandbox reaches other machines."""
 
-import base64
 import contextlib
 import socket
 import urllib.request
-from collections.abc import AsyncGenerator
+from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, unquote, urlsplit
 
 import trio
 from attrs import field, frozen
 
 from ...domain.failures import Trouble
-from .network import Network, is_listed
+from .network import Network, Refused, is_listed
+from .registries import Registries
+from .requests import Request, basic_login, read_head, read_request
+from .splice import Connection, splice
 
-PORT = 61128
-"""On the sandbox's own loopback. It is above the range that the kernel hands out, so no test will be given it."""
-_MAX_CONNECTIONS = 128
-_MAX_HEAD_BYTES = 128 << 10
+if TYPE_CHECKING:
+    from .certificates import Trust
+
 _MAX_REFUSALS_NAMED = 10
 _OPENING_TIMEOUT_S = 60
-_HOP_HEADERS = ("connection:", "proxy-connection:", "proxy-authorization:", "keep-alive:")
-
-_URL = f"http://127.0.0.1:{PORT}"
-_DIRECT = "localhost,127.0.0.1,::1"
-VARIABLES = {
-    **dict.fromkeys(("HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy"), _URL),
-    **dict.fromkeys(("NO_PROXY", "no_proxy"), _DIRECT),
-    **dict.fromkeys(("YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"), _URL),
-}
-JAVA_OPTIONS = (
-    *(f"-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={PORT}" for scheme in ("http", "https")),
-    "-Daether.connector.http.useSystemProperties=true",
-)
-
-
-class _Refused(Exception):
-    pass
-
-
-@frozen(kw_only=True)
-class _Request:
-    method: str
-    url: SplitResult
-    host: str
-    port: int
-    headers: tuple[str, ...]
-    body_so_far: bytes
-
-    @property
-    def tunnels(self) -> bool:
-        return self.method == "CONNECT"
-
-    def passed_on(self, target: str, *headers: str) -> bytes:
-        # The next request may be for another host, so it must come on a new connection.
-        closing = () if self.tunnels else ("Connection: close",)
-        lines = (f"{self.method} {target} HTTP/1.1", *self.headers, *headers, *closing, "", "")
-        return "\r\n".join(lines).encode("latin-1") + self.body_so_far
+_ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
 
 
 @frozen
 class Proxy:
     network: Network
+    registries: Registries
+    trust: "Trust | None"
+    """Present whenever there are registries."""
     refusals: set[str] = field(factory=set[str], init=False)
     """A sentence for each host that was turned away."""
 
-    @contextlib.asynccontextmanager
-    async def serving(self) -> AsyncGenerator[int]:
-        """Gives the descriptor through which the doorway is to send its listening socket."""
-        ours, theirs = socket.socketpair()
-        trouble = None
-        with ours, theirs:
-            async with trio.open_nursery() as nursery:
-                nursery.start_soon(self._serve, ours)
-                try:
-                    yield theirs.fileno()
-                except Trouble as raised:
-                    # Kept out of the nursery, which would wrap it in a group.
-                    trouble = raised
-                nursery.cancel_scope.cancel()
-        if trouble:
-            raise trouble
-
-    async def _serve(self, channel: socket.socket) -> None:
-        await trio.lowlevel.wait_readable(channel)
-        _, (descriptor,), _, _ = socket.recv_fds(channel, 1, 1)
-        slots = trio.Semaphore(_MAX_CONNECTIONS)
-
-        async def attend(client: trio.SocketStream) -> None:
-            with contextlib.suppress(trio.BrokenResourceError, OSError), client.socket:
-                await self._attend(client)
-            slots.release()
-
-        with trio.socket.socket(fileno=descriptor) as listening:
-            listening.set_inheritable(False)
-            listener = trio.SocketListener(listening)
-            async with trio.open_nursery() as clients:
-                while True:
-                    await slots.acquire()
-                    clients.start_soon(attend, await listener.accept())
-
-    async def _attend(self, client: trio.SocketStream) -> None:
+    async def attend(self, caller: trio.SocketStream) -> None:
+        client: Connection = caller
         try:
             with trio.fail_after(_OPENING_TIMEOUT_S):
-                request = await _read_request(client)
-                server, to_server, to_client = await self._connect(request)
-        except _Refused as refusal:
+                request = await read_request(client)
+                if self.trust and request.tunnels and request.place in self.registries.places("https"):
+                    # A login can only be added to a request that we can read.
+                    await client.send_all(_ESTABLISHED)
+                    client = trio.SSLStream(caller, self.trust.as_registry, server_side=True)
+                    request = await read_request(client, within=request)
+                server, to_server, to_client = await self._connect(self.registries.logged_in(request))
+        except (Refused, Trouble) as refusal:
             if len(self.refusals) < _MAX_REFUSALS_NAMED:
                 self.refusals.add(str(refusal))
             await _answer(client, "403 Forbidden", str(refusal))
@@ -113,69 +52,68 @@ class Proxy:
         except (OSError, trio.TooSlowError) as error:
             await _answer(client, "502 Bad Gateway", f"the host cannot be reached: {str(error) or 'it timed out'}")
         else:
-            self.network.reached.add(f"{request.host}:{request.port}")
-            with server.socket:
-                async with trio.open_nursery() as upload:
-                    upload.start_soon(_pump, client, server, to_server)
-                    await _pump(server, client, to_client)
-                    upload.cancel_scope.cancel()
+            self.network.reached.add("{}:{}".format(*request.place))
+            await splice(client, server, to_server, to_client)
 
-    async def _connect(self, request: _Request) -> tuple[trio.SocketStream, bytes, bytes]:
+    async def _connect(self, request: Request) -> tuple[Connection, bytes, bytes]:
         """The connection, what to send on it first, and what to tell the client first."""
-        host, port, url = request.host, request.port, request.url
+        (host, port), url = request.place, request.url
         # Asked before any look-up, since a name can carry data to whoever answers for it.
-        if not is_listed(host, port, self.network.allowed):
-            raise _Refused(f"the sandbox refused {host}:{port}; to allow it, add {host} to sandbox.allow_hosts")
+        if not is_listed(host, port, self.network.allowed) and request.place not in self.registries.places():
+            raise Refused(f"the sandbox refused {host}:{port}; to allow it, add {host} to sandbox.allow_hosts")
         if upstream := _upstream_proxy(request):
             # Behind a company's proxy, outside names often do not resolve.
             with contextlib.suppress(OSError):
                 await self._addresses(host, port)
             server = await trio.open_tcp_stream(upstream.hostname or "", upstream.port or 80)
+        else:
+            server = await _first_to_answer(await self._addresses(host, port), port)
+        if url.scheme == "https":
+            return await self._secured(server, request, upstream), request.passed_on(request.path_and_query), b""
+        if upstream:
             return server, request.passed_on(url.netloc if request.tunnels else url.geturl(), *_login(upstream)), b""
-        server = await _first_to_answer(await self._addresses(host, port), port)
         if request.tunnels:
-            return server, request.body_so_far, b"HTTP/1.1 200 Connection established\r\n\r\n"
-        return server, request.passed_on(url._replace(scheme="", netloc="", path=url.path or "/").geturl()), b""
+            return server, request.body_so_far, _ESTABLISHED
+        return server, request.passed_on(request.path_and_query), b""
+
+    async def _secured(self, server: trio.SocketStream, request: Request, upstream: SplitResult | None) -> Connection:
+        assert self.trust, "only a request to a registry is made over our own TLS"
+        host, netloc = request.place[0], request.url.netloc
+        secured = trio.SSLStream(server, self.trust.as_client, server_hostname=host, https_compatible=True)
+        with contextlib.ExitStack() as on_failure:
+            on_failure.enter_context(server.socket)
+            if upstream:
+                tunnel = Request(method="CONNECT", url=request.url, headers=(f"Host: {netloc}",))
+                await server.send_all(tunnel.passed_on(netloc, *_login(upstream)))
+                (status, *_), _ = await read_head(server)
+                if status.split()[1:2] != ["200"]:
+                    raise OSError(f"the proxy that nh uses answered {status}")
+            try:
+                await secured.do_handshake()
+            except trio.BrokenResourceError as error:
+                advice = "if a company's authority signs for it, add that to sandbox.certificates"
+                raise Refused(f"there is no secure connection to {host} ({error.__cause__}); {advice}") from error
+            on_failure.pop_all()
+        return secured
 
     async def _addresses(self, host: str, port: int) -> list[str]:
         found = [str(entry[4][0]) for entry in await trio.socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
         if not all(map(self.network.accepts_address, found)):
-            raise _Refused(f"the sandbox refused {host}:{port}, which is this machine or a link-local address")
+            raise Refused(f"the sandbox refused {host}:{port}, which is this machine or a link-local address")
         return found
 
 
-async def _read_request(client: trio.SocketStream) -> _Request:
-    """Raises ValueError for anything but a proxy request."""
-    received = b""
-    while b"\r\n\r\n" not in received:
-        chunk = await client.receive_some()
-        received += chunk
-        if not chunk or len(received) > _MAX_HEAD_BYTES:
-            raise ValueError("no request head")
-    head, _, body = received.partition(b"\r\n\r\n")
-    first, *headers = head.decode("latin-1").split("\r\n")
-    method, target, _ = first.split()
-    url = urlsplit(f"//{target}" if method == "CONNECT" else target)
-    host = (url.hostname or "").rstrip(".")
-    if not (host and len(host) < 256 and host.isascii() and host.isprintable()) or url.scheme not in ("", "http"):
-        raise ValueError("no host")
-    kept = tuple(header for header in headers if not header.lower().startswith(_HOP_HEADERS))
-    # Without a user name, so that a proxy further on cannot read another host from it than we did.
-    url = url._replace(netloc=url.netloc.rpartition("@")[2])
-    return _Request(method=method, url=url, host=host, port=url.port or 80, headers=kept, body_so_far=body)
-
-
-def _upstream_proxy(request: _Request) -> SplitResult | None:
+def _upstream_proxy(request: Request) -> SplitResult | None:
     """The proxy that the daemon's own environment names for this host."""
-    named = urllib.request.getproxies().get("https" if request.tunnels else "http")
-    if not named or urllib.request.proxy_bypass(request.host):
+    named = urllib.request.getproxies().get("https" if request.tunnels else request.url.scheme or "http")
+    if not named or urllib.request.proxy_bypass(request.place[0]):
         return None
     return urlsplit(named if "://" in named else f"http://{named}")
 
 
 def _login(upstream: SplitResult) -> list[str]:
-    login = unquote(f"{upstream.username}:{upstream.password or ''}").encode()
-    return [f"Proxy-Authorization: Basic {base64.b64encode(login).decode()}"] if upstream.username else []
+    login = basic_login(unquote(upstream.username or ""), unquote(upstream.password or ""))
+    return [f"Proxy-Authorization: {login}"] if upstream.username else []
 
 
 async def _first_to_answer(addresses: list[str], port: int) -> trio.SocketStream:
@@ -186,17 +124,8 @@ async def _first_to_answer(addresses: list[str], port: int) -> trio.SocketStream
     return await trio.open_tcp_stream(addresses[-1], port)
 
 
-async def _answer(client: trio.SocketStream, status: str, reason: str) -> None:
+async def _answer(client: Connection, status: str, reason: str) -> None:
     body = f"nh: {reason}\n".encode()
     await client.send_all(
         f"HTTP/1.1 {status}\r\nContent-Length: {len(body)}\r\nConnection: close\r\n\r\n".encode() + body
     )
-
-
-async def _pump(source: trio.SocketStream, sink: trio.SocketStream, first: bytes) -> None:
-    with contextlib.suppress(trio.BrokenResourceError):
-        await sink.send_all(first)
-        async for chunk in source:
-            await sink.send_all(chunk)
-    with contextlib.suppress(trio.BrokenResourceError):
-        await sink.send_eof()

@@ -4,11 +4,15 @@ from collections.abc import Mapping
 
 from ..redaction import without_url_credentials
 
+BUNDLE_VARIABLES = (
+    *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO"),
+    *("NODE_EXTRA_CA_CERTS", "npm_config_cafile", "CARGO_HTTP_CAINFO"),
+)
+"""Each names a file of certificates."""
 PLACE_VARIABLES = (
     *("PYENV_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX", "PIP_FIND_LINKS", "UV_FIND_LINKS", "ASDF_DATA_DIR", "MISE_DATA_DIR"),
     *("RUSTUP_HOME", "GOROOT", "JAVA_HOME", "MAVEN_HOME", "GRADLE_HOME", "ANDROID_HOME"),
-    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO"),
-    *("NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO"),
+    *("SSL_CERT_DIR", *BUNDLE_VARIABLES),
 )
 """Each names a folder or a file that the sandbox shows."""
 _OTHER_VARIABLES = (

@@ -12,8 +12,7 @@ T = TypeVar("T")
 
 
 def may_overlap(suite: Suite) -> bool:
-    """Without a sandbox, two runs would share ports and temporary files."""
-    return suite.checkouts.sandbox.enabled
+    return suite.checkouts.sandbox.keeps_runs_apart
 
 
 async def side_by_side(suite: Suite, *jobs: Callable[[], Awaitable[T]]) -> list[T]:

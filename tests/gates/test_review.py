@@ -4,6 +4,7 @@ import attrs
 import pytest
 
 from nh.adapters.conversion import structure
+from nh.adapters.sandbox.shell import TREE
 from nh.domain.task import Guidance
 from nh.domain.tickets import Ticket
 from nh.domain.verdicts import Finding, Outcome, Weight
@@ -33,7 +34,7 @@ def judge(change, *findings):
         ([MET], Outcome.PASSED),
         ([MET, finding(False, "minor")], Outcome.PASSED),
         ([MET, finding(False, "major", line=4)], Outcome.FAILED),
-        ([MET, finding(False, "BLOCKER", file="/workspace/./stats.py")], Outcome.FAILED),
+        ([MET, finding(False, "BLOCKER", file=f"{TREE}/./stats.py")], Outcome.FAILED),
         ([MET, finding(False, "major", file="old.py", line=3)], Outcome.FAILED),
         ([MET, finding(False, "major", line=5)], Outcome.PASSED),
         ([MET, finding(False, "blocker", file="invented.py")], Outcome.PASSED),

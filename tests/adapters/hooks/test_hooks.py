@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 from datetime import timedelta
 
 import pytest
@@ -165,12 +166,14 @@ async def test_husky(repo):
 @pytest.mark.toolchains
 async def test_the_pre_commit_framework_works_from_what_set_up_fetched(repo, tmp_path):
     theirs = tmp_path / "theirs"
-    subprocess.run(["python3", "-m", "venv", theirs], check=True)
-    subprocess.run([theirs / "bin/pip", "install", "--quiet", "pre-commit"], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "--no-compile", "--target", theirs, "pre-commit"], check=True
+    )
     fixer = "entry: end-of-file-fixer, language: python, additional_dependencies: [pre-commit-hooks]"
     hooks = f"[{{id: a, name: a, {fixer}}}, {{id: b, name: b, entry: FORBIDDEN, language: pygrep}}]"
     commit(repo, {".pre-commit-config.yaml": f"repos: [{{repo: local, hooks: {hooks}}}]"})
-    subprocess.run([theirs / "bin/pre-commit", "install"], cwd=repo, env={**GIT_ENV, "HOME": str(theirs)}, check=True)
+    env = {**GIT_ENV, "HOME": str(theirs), "PYTHONPATH": str(theirs)}
+    subprocess.run([sys.executable, "-m", "pre_commit", "install"], cwd=repo, env=env, check=True)
     shutil.rmtree(theirs)
     coder = Coder(repo)
     await (await coder.find_hooks()).prepare()

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from attrs import evolve
 
+import support
 from nh.adapters.sandbox.toolchains import find_toolchains
 from nh.adapters.sandbox.variables import toolchain_variables
 from nh.domain.failures import Trouble
@@ -129,3 +130,26 @@ async def test_a_program_that_is_a_chain_of_links_runs_with_its_installation(tmp
 def test_a_registrys_address_is_passed_on_without_its_login():
     caller = {"PIP_INDEX_URL": "https://me:pw@example.test/simple", "NPM_TOKEN": "x", "JAVA_HOME": ""}
     assert toolchain_variables(caller) == {"PIP_INDEX_URL": "https://example.test/simple"}
+
+
+ON_A_MACHINE_WITH_A_WORKSPACE = """
+import pathlib, trio
+from nh.gates.citations import check_citations
+from nh.gates.review import Remark, Severity
+from support.checkouts import checkouts_of, output_at
+from support.repos import make_repo
+
+checkouts = checkouts_of(make_repo(pathlib.Path("/workspace/repo"), {"a.py": "x"}))
+command = "git log >/dev/null && [ ! -e /workspace/repo/a.py ] && ls $PWD/*"
+cited = trio.run(output_at, checkouts, checkouts.base, command)
+remark = Remark(passed=False, severity=Severity.MAJOR, evidence="", file=cited)
+print(cited, remark.path, *check_citations({"a.py": b"x"}.get, f"See {cited}:1.").values())
+"""
+
+
+def test_on_a_machine_with_its_own_workspace_folder_the_tree_moves_and_citations_follow(tmp_path):
+    folders = [entry for entry in Path("/").iterdir() if entry.is_dir() and entry.name != "workspace"]
+    machine = ["bwrap", *(word for folder in folders for word in ("--dev-bind", folder, folder))]
+    argv = [*machine, "--bind", tmp_path, "/workspace", sys.executable, "-c", ON_A_MACHINE_WITH_A_WORKSPACE]
+    printed = subprocess.check_output(argv, cwd=Path(support.__file__).parents[1], text=True)
+    assert printed == "/nh/workspace/a.py a.py True\n"

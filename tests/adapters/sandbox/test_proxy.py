@@ -7,8 +7,8 @@ import pytest
 import trio
 from attrs import evolve
 
+from nh.adapters.sandbox.bubblewrap import PROXY_PORT
 from nh.adapters.sandbox.network import ANY_HOST, Network, is_listed, is_outside
-from nh.adapters.sandbox.proxy import PORT
 from support.checkouts import make_shell, output_of
 from support.needs import needs, needs_sandbox
 
@@ -88,7 +88,7 @@ async def test_a_refused_host_is_named_even_when_the_command_hides_it(tmp_path, 
 async def test_a_request_that_makes_no_sense_harms_nothing(tmp_path, server):
     shell = taking_loopback_for_outside(make_shell(tmp_path), "localhost")
     for request in ("nonsense", "GET / HTTP/1.1", "CONNECT localhost:99999 HTTP/1.1", r"CONNECT \xff:1 HTTP/1.1"):
-        script = rf"exec 3<>/dev/tcp/127.0.0.1/{PORT}; printf '{request}\r\n\r\n' >&3; head -1 <&3"
+        script = rf"exec 3<>/dev/tcp/127.0.0.1/{PROXY_PORT}; printf '{request}\r\n\r\n' >&3; head -1 <&3"
         assert await output_of(shell, script) == "HTTP/1.1 400 Bad Request"
 
 
