@@ -1,9 +1,10 @@
 """Sandboxed working copies of a repository's commits, each with a throwaway git folder and no remote."""
 
 import contextlib
+import json
 import secrets
-import shutil
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from functools import cached_property
 from pathlib import Path
 
 import trio
@@ -11,18 +12,24 @@ from attrs import evolve, field, frozen
 
 from .config.repo import RepoConfig
 from .files import remove_tree
+from .git.contents import Contents, points_elsewhere
 from .git.history import History
-from .git.program import Git
+from .git.lender import Lender
+from .git.trees import write_tree
 from .sandbox.shell import Sandbox, Shell
+from .setup.copies import Copies
 from .setup.installer import Installer, InstallFailed
+from .setup.plan import Plan
 from .setup.store import Store
 
-_SHA256_LENGTH = 64
+_FILLED = "filled.json"
 
 
-@frozen(kw_only=True)
+@frozen(kw_only=True, slots=False)
 class Checkouts:
     history: History
+    checkout: Path
+    """The user's own. It lends `copy_files`, submodules and large files, and is only read."""
     sandbox: Sandbox
     base: str
     config: RepoConfig
@@ -32,41 +39,59 @@ class Checkouts:
     cache: Path
     """Outlives the task, and is shared by every task on this repository. Only the base's own set-up writes to it."""
     _known_object_folders: list[Path] = field(factory=list[Path], init=False, eq=False)
+    _known_to_point_elsewhere: dict[str, bool] = field(factory=dict[str, bool], init=False, eq=False)
+
+    @cached_property
+    def copies(self) -> Copies:
+        patterns = self.config.copy_files
+        return Copies(patterns=patterns, checkout=self.checkout, history=self.history, base=self.base, cache=self.cache)
 
     async def prepare(self) -> None:
         """Raise `Trouble`, naming what is missing, unless the base's commands can run here."""
+        await self.copies.check()
         async with self._temporary_folder() as folder:
-            (folder / "tree").mkdir(parents=True)
+            if await self._points_elsewhere(self.base):
+                await self.check_out(self.base, folder)
+            (folder / "tree").mkdir(parents=True, exist_ok=True)
             await Shell(sandbox=self.sandbox, folder=folder).prove()
         await self._installer.for_base()
 
+    async def plan(self) -> Plan:
+        """How the base is installed and tested."""
+        return await self._installer.plan(self.base)
+
+    async def has_setup(self) -> bool:
+        return bool((await self._installer.for_base()).folder)
+
     @contextlib.asynccontextmanager
-    async def clean(self, commit: str, *, writable: bool = True) -> AsyncGenerator[Shell]:
+    async def clean(
+        self, commit: str, *, writable: bool = True, alter: Callable[[Shell], Awaitable[None]] | None = None
+    ) -> AsyncGenerator[Shell]:
         """A checkout that holds the commit and nothing that a model left behind. It is removed afterwards.
 
+        `alter` changes its files, before anything is built from them.
         Raises `InstallFailed` when the commit's dependencies cannot be installed.
         """
         setup = await self._installer.for_commit(commit)
         async with self._temporary_folder() as folder:
             shell = await self.check_out(commit, folder)
-            await self._installer.furnish(shell, setup)
+            if alter:
+                await alter(shell)
+            if alter and setup.follows_source:
+                await self._installer.rebuild(shell, setup)
+            else:
+                await self._installer.furnish(shell, setup)
             yield evolve(await self._installer.for_gates(shell, setup), writable=writable)
 
     async def check_out(self, commit: str, folder: Path) -> Shell:
         """Write the commit's files to `folder/tree`. No code of the repo's runs, and nothing is installed."""
-        tree = folder / "tree"
-        tree.mkdir(parents=True)
-        git = Git(tree)
-        object_format = "sha256" if len(commit) == _SHA256_LENGTH else "sha1"
-        await git.run("init", "--quiet", "--template=", f"--object-format={object_format}")
         shell = await self._bare_shell(folder)
-        objects = shell.reads[0]
-        (tree / ".git/objects/info/alternates").write_text(f"{objects}\n")
-        if (shallow := objects.parent / "shallow").exists():
-            shutil.copy(shallow, tree / ".git")
-        with (tree / ".git/config").open("a") as config:
-            config.write("[user]\nname = nh\nemail = nh@localhost\n")
-        await git.run("checkout", "--quiet", "-B", "work", commit)
+        git = await write_tree(commit, shell.reads[0], shell.tree)
+        if await self._points_elsewhere(commit):
+            lender = await Lender.of(self.checkout, may_fetch=commit == self.base)
+            (folder / _FILLED).write_text(json.dumps(await Contents(self.cache).complete(git, commit, lender)))
+        if self.config.copy_files:
+            await trio.to_thread.run_sync(self.copies.place, folder)
         return shell
 
     async def equip(self, commit: str, folder: Path) -> Shell:
@@ -89,7 +114,11 @@ class Checkouts:
 
     def installed_paths(self) -> tuple[str, ...]:
         """What set-up puts in a tree, relative to it. None of it belongs in a commit."""
-        return self._installer.installed_paths()
+        return (*self._installer.installed_paths(), *self.copies.paths)
+
+    def filled_paths(self, folder: Path) -> list[str]:
+        """The submodules and large files of the checkout in `folder`. No commit takes in a change to them."""
+        return json.loads((folder / _FILLED).read_bytes()) if (folder / _FILLED).exists() else []
 
     @property
     def _installer(self) -> Installer:
@@ -101,7 +130,13 @@ class Checkouts:
             shared=Store(self.cache / "setups"),
             private=Store(self.scratch / "setups"),
             check_out=self.check_out,
+            copies=self.copies,
         )
+
+    async def _points_elsewhere(self, commit: str) -> bool:
+        if commit not in self._known_to_point_elsewhere:
+            self._known_to_point_elsewhere[commit] = await points_elsewhere(self.history.git, commit)
+        return self._known_to_point_elsewhere[commit]
 
     async def _bare_shell(self, folder: Path) -> Shell:
         if not self._known_object_folders:

@@ -9,7 +9,7 @@ import sys
 import click
 
 from ..domain.failures import Trouble
-from .commands import add, auth, check, config, daemon, decide, doctor, init, look
+from .commands import add, auth, check, config, daemon, decide, doctor, init, look, repos
 from .terminal import one_line, say
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
@@ -28,7 +28,7 @@ def task() -> None:
 
 for command in (*add.COMMANDS, *look.COMMANDS, *decide.COMMANDS, *check.COMMANDS, *daemon.COMMANDS, config.config):
     nh.add_command(command)
-for command in (init.init, auth.auth, doctor.doctor):
+for command in (init.init, auth.auth, doctor.doctor, *repos.COMMANDS):
     nh.add_command(command)
 for command in (*add.TASK_COMMANDS, *look.TASK_COMMANDS, *decide.TASK_COMMANDS):
     task.add_command(command)

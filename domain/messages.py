@@ -98,7 +98,8 @@ class Prepared:
 
 @frozen
 class BaselineDone:
-    pass
+    fault: str | None = None
+    """Why the base's tests can judge nothing."""
 
 
 @frozen(kw_only=True)

@@ -1,6 +1,5 @@
 """The base commit's test results, which the tests gate and the proof both compare with."""
 
-import contextlib
 from collections.abc import Sequence
 from functools import partial
 
@@ -11,17 +10,8 @@ from ..adapters.git.history import ChangedFile
 from ..adapters.runners.commands import test_commands
 from ..adapters.runners.results import Run
 from ..adapters.runners.suite import Suite, Version
-from ..domain.failures import Trouble
 from .change import Change
 from .suite.overlap import side_by_side
-
-
-async def run_baseline(checkouts: Checkouts) -> None:
-    """Run the base's tests before a gate needs them. Cancelling loses only the head start."""
-    # A gate will meet the same trouble, and can report it.
-    with contextlib.suppress(Trouble):
-        for suite in await suites_for(checkouts):
-            await suite.on(Version(checkouts.base))
 
 
 async def suites_for(checkouts: Checkouts, files: Sequence[ChangedFile] = ()) -> list[Suite]:

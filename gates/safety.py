@@ -104,8 +104,10 @@ def _forbidden(change: Change, commits: Sequence[_Commit], tools: Tools) -> Iter
         "safety.forbidden_paths": tools.settings.safety.forbidden_paths,
         "the repo's forbidden_paths_extra": change.config.forbidden_paths_extra,
     }
+    copied = tools.checkouts.copies.paths if tools.checkouts else ()
     for path, commit in _last_touched(commits).items():
-        if rule := next((name for name, patterns in rules.items() if is_forbidden(path, patterns)), None):
+        broken = (name for name, patterns in rules.items() if is_forbidden(path, patterns))
+        if rule := next(broken, "copy_files" if path in copied else None):
             text = f"Commit {commit[:8]} touches this path, which {rule} forbids. Leave it as the base has it."
             yield Finding(text=text, file=path)
 

@@ -42,7 +42,9 @@ async def _code(job: Job, agents: Agents) -> Coded | Blocked:
 
 async def _working_desk(job: Job) -> WorkingDesk:
     forbidden = (*job.services.settings.safety.forbidden_paths, *job.config.forbidden_paths_extra)
-    return WorkingDesk(job.workspace, await job.workspace.open(), forbidden)
+    shell = await job.workspace.open()
+    filled = (f"/{path}" for path in job.checkouts.filled_paths(job.workspace.folder))
+    return WorkingDesk(job.workspace, shell, (*forbidden, *filled))
 
 
 def _at_the_base(job: Job) -> AbstractAsyncContextManager[Desk]:

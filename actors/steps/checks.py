@@ -7,15 +7,16 @@ from ...domain.linked import split_path, together
 from ...domain.messages import BaselineDone, Judged
 from ...domain.pipeline import gates_of
 from ...domain.tickets import ChangedTest, Claim, Kind
-from ...gates.baseline import run_baseline
 from ...gates.change import Change, Tools
+from ...gates.health import run_baseline
 from ...gates.registry import load_gate
 from .job import Job
 
 
 async def take_baseline(job: Job) -> BaselineDone:
     for repo in job.repos:
-        await run_baseline(repo.checkouts)
+        if fault := await run_baseline(repo.checkouts):
+            return BaselineDone(job.safe_to_show(repo.about(fault)))
     return BaselineDone()
 
 

@@ -1,5 +1,6 @@
 """Everything that one step of one task works with, built from the task's state when it is first needed."""
 
+import contextlib
 from functools import cached_property
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from attrs import evolve, frozen
 
 from ...adapters.agent.agents import Agents
 from ...adapters.checkouts import Checkouts
-from ...adapters.config.repo import REPO_CONFIG, RepoConfig, read_repo_config
+from ...adapters.config.repo import RepoConfig
 from ...adapters.conversion import well_formed
 from ...adapters.forges.projects import Project, find_token, github_project
 from ...adapters.git.history import History
@@ -18,7 +19,9 @@ from ...adapters.git.source import Source
 from ...adapters.hooks.check import CommitHooks
 from ...adapters.redaction import Redactor
 from ...adapters.sandbox.confine import sandbox_for
+from ...adapters.setup.onboarding import config_in_force
 from ...adapters.workspace import Workspace
+from ...domain.failures import Trouble
 from ...domain.linked import part, prefix_of, repo_name
 from ...domain.task import Base, Task
 from ..line import Line
@@ -51,6 +54,9 @@ class Job:
     def prefix(self) -> str:
         """What goes before this repository's paths, wherever they stand beside another's."""
         return prefix_of(self.name) if self.repo else ""
+
+    def about(self, text: str) -> str:
+        return f"{self.name}: {text}" if self.repo else text
 
     def own(self, joint: str) -> str:
         """This repository's part of one of the task's commits."""
@@ -86,13 +92,14 @@ class Job:
 
     @cached_property
     def config(self) -> RepoConfig:
-        return read_repo_config(self.history.read(self.base.commit, REPO_CONFIG))
+        return config_in_force(self.history, self.base.commit, self.repo_folder)
 
     @cached_property
     def checkouts(self) -> Checkouts:
         ticket = self.task.ticket
         return Checkouts(
             history=self.history,
+            checkout=Path(self.repo_path),
             sandbox=sandbox_for(self.services.settings, self.services.home, Path(self.repo_path), ticket.toolchain),
             base=self.base.commit,
             config=self.config,
@@ -106,7 +113,15 @@ class Job:
 
     @cached_property
     def redact(self) -> Redactor:
-        return self.services.credentials.redactor()
+        copied = (secret for repo in self.repos for secret in repo._copied_secrets())
+        return self.services.credentials.redactor().including(copied)
+
+    def _copied_secrets(self) -> set[str]:
+        # Settings that cannot be read let no command run, and that trouble has to be shown in its turn.
+        with contextlib.suppress(Trouble):
+            if self.task.base and self.config.copy_files:
+                return self.checkouts.copies.secrets(self.workspace.folder)
+        return set()
 
     @cached_property
     def agents(self) -> Agents | None:

@@ -5,10 +5,13 @@ from attrs import evolve
 from ...adapters.config.repo import REPO_CONFIG, read_repo_config
 from ...adapters.files import remove_tree
 from ...adapters.git.mirror import Mirror
+from ...adapters.setup.onboarding import onboarding_note
+from ...domain.failures import Trouble
 from ...domain.linked import joined
 from ...domain.messages import Prepared, Saved, Tidied
 from ...domain.task import Base
 from ...domain.tickets import Kind
+from ...gates.health import check_health
 from .delivery import check_branch
 from .job import Job
 
@@ -31,18 +34,32 @@ async def prepare(job: Job) -> Prepared:
     )
     for repo in evolve(job, task=evolve(job.task, base=base)).repos:
         await check_branch(repo)
-        await repo.checkouts.prepare()
-        if job.task.kind is not Kind.INVESTIGATION and (hooks := await repo.hooks()):
-            await hooks.prepare()
+        try:
+            await _prove_healthy(repo)
+        except Trouble as trouble:
+            # Only a job with a base knows the secrets in `copy_files`.
+            raise Trouble(repo.safe_to_show(repo.about(str(trouble))), trouble.cause, wait_s=trouble.wait_s) from None
+        if note := await onboarding_note(repo.checkouts, repo.repo_folder):
+            base = evolve(base, notes=(*base.notes, repo.safe_to_show(repo.about(note))))
     return Prepared(base)
+
+
+async def _prove_healthy(job: Job) -> None:
+    await job.checkouts.prepare()
+    if job.task.kind is Kind.INVESTIGATION:
+        return
+    if hooks := await job.hooks():
+        await hooks.prepare()
+    # A CI fix is there to repair the tests.
+    if job.task.kind is not Kind.CI_FIX:
+        await check_health(job.checkouts)
 
 
 async def _fetch(job: Job) -> Base:
     base = await clone_base(job, None if job.repo else job.task.ticket.base_branch)
     warnings: list[str] = []
     read_repo_config(job.history.read(base.commit, REPO_CONFIG), warnings.append)
-    about = f"{job.name}: " if job.repo else ""
-    return evolve(base, notes=tuple(job.safe_to_show(about + note) for note in (*base.notes, *warnings[:10])))
+    return evolve(base, notes=tuple(job.safe_to_show(job.about(note)) for note in (*base.notes, *warnings[:10])))
 
 
 async def save(job: Job) -> Saved:

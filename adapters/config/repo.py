@@ -27,6 +27,7 @@ class RepoConfig:
     test_timeout: timedelta = timedelta(minutes=30)
     test_commands: tuple[ScopedTests, ...] = ()
     base_branch: str | None = None
+    copy_files: tuple[str, ...] = ()
     playbook_hints: tuple[str, ...] = ()
     forbidden_paths_extra: tuple[str, ...] = ()
 

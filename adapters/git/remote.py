@@ -50,6 +50,10 @@ class Remote:
         options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--update-shallow", "--no-recurse-submodules")
         await self._run(ours, "fetch", *options, _NAME, f"+{ref}:{into}")
 
+    async def fetch_large_files(self, tree: Path, settings: tuple[Setting, ...]) -> None:
+        """What Git LFS holds for the commit that is checked out in `tree`."""
+        await evolve(self, settings=(*self.settings, *settings))._run(tree, "lfs", "fetch", _NAME, "HEAD")
+
     async def push(self, ours: Path, commit: str, branch: str) -> None:
         """Never forces. Git looks first, so pushing again what is already there changes nothing."""
         await self._run(ours, "push", "--quiet", _NAME, f"{commit}:refs/heads/{branch}")

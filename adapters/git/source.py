@@ -1,8 +1,9 @@
 """The user's own repository. A task reads it, and writes nothing to it but its own branch."""
 
+import shutil
 from pathlib import Path
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from ...domain.failures import Trouble
 from .program import Git, GitFailed, Setting
@@ -67,7 +68,10 @@ class Source:
         raise Trouble(f"cannot tell which branch of {self.git.folder} to start from; add the task again with --base")
 
     async def uncommitted_files(self) -> int:
-        return len(await self.git.fields("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty"))
+        # Git fails when a required filter is missing, and what to install is said where the files are needed.
+        without_lfs = (("filter.lfs.process", ""), ("filter.lfs.clean", ""), ("filter.lfs.required", "false"))
+        git = self.git if shutil.which("git-lfs") else evolve(self.git, settings=without_lfs)
+        return len(await git.fields("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty"))
 
     async def create_branch(self, ours: Path, ref: str, branch: str) -> None:
         """Git refuses unless this only moves the branch forward, and refuses a branch that is checked out."""

@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -14,6 +15,7 @@ from ...domain.failures import Cause, Trouble
 from ..checkouts import Checkouts
 from ..files import resolve_inside, write_private
 from ..sandbox.shell import Shell
+from ..setup.installer import InstallFailed
 from ..setup.plan import digest, toolchain_identity
 from .commands import Command
 from .results import Run
@@ -48,7 +50,7 @@ class Suite:
 
     async def on(self, version: Version, only: Selection | None = None) -> Run:
         """If the caller that is making this run is cancelled, the next in line makes it."""
-        path = self.checkouts.cache / "test-runs" / f"{self._key(version, only)}.json"
+        path = self.checkouts.cache / self._record(version, only)
         async with _making.setdefault(path, trio.Lock()):
             run = await trio.to_thread.run_sync(_recall, path)
             if run is None:
@@ -58,16 +60,29 @@ class Suite:
             return run
 
     async def afresh(self, version: Version, only: Selection | None = None, timeout_s: float | None = None) -> Run:
-        async with self.checkouts.clean(version.commit) as shell:
-            await _alter(shell, version)
-            return await run_tests(shell, self.command, timeout_s=timeout_s or self.timeout_s, only=only)
+        alter = partial(_alter, version) if version.taken or version.rewritten else None
+        try:
+            async with self.checkouts.clean(version.commit, alter=alter) as shell:
+                return await run_tests(shell, self.command, timeout_s=timeout_s or self.timeout_s, only=only)
+        except InstallFailed as failure:
+            if alter is None:
+                raise
+            # A mixture of two commits that does not build is a result, like one that does not compile.
+            return Run(exit_code=1, output=str(failure), seconds=0, expected_report=True)
 
-    def _key(self, version: Version, only: Selection | None) -> str:
+    def forget(self, version: Version) -> None:
+        (self.checkouts.cache / self._record(version)).unlink(missing_ok=True)
+
+    def key(self, version: Version, only: Selection | None = None) -> str:
         sandbox, config = self.checkouts.sandbox, self.checkouts.config
-        return digest(version, only, self.command, config, toolchain_identity(sandbox), sandbox.toolchains.env["PATH"])
+        machine = toolchain_identity(sandbox), sandbox.toolchains.env["PATH"]
+        return digest(version, only, self.command, config, machine, self.checkouts.copies.stamp)
+
+    def _record(self, version: Version, only: Selection | None = None) -> str:
+        return f"test-runs/{self.key(version, only)}.json"
 
 
-async def _alter(shell: Shell, version: Version) -> None:
+async def _alter(version: Version, shell: Shell) -> None:
     if version.taken:
         restore = ["git", "--literal-pathspecs", "restore", f"--source={version.donor}", "--staged", "--worktree"]
         restored = await shell.run([*restore, "--", *version.taken], timeout_s=300)

@@ -22,6 +22,7 @@ from ..redaction import without_url_credentials
 from ..runners.commands import Command
 from ..sandbox.network import ANY_HOST, Network
 from ..sandbox.shell import Sandbox, Shell
+from .copies import Copies
 from .environment import VENV_NAMES, is_venv, with_environment
 from .leftovers import holds_copy_of_source, is_cargo_target, is_dependency, untracked
 from .plan import Plan, digest, is_manifest, make_plan, toolchain_identity
@@ -47,11 +48,16 @@ class Installer:
     shared: Store
     private: Store
     check_out: Callable[[str, Path], Awaitable[Shell]]
+    copies: Copies
+
+    async def plan(self, commit: str) -> Plan:
+        plan = await make_plan(self.history, commit, base=self.base, config=self.config, sandbox=self.sandbox)
+        return evolve(plan, key=digest(plan.key, self.copies.stamp))
 
     async def for_base(self) -> Setup:
         if setup := read_setup(self._base_record):
             return setup
-        plan = await self._plan(self.base)
+        plan = await self.plan(self.base)
         setup = await self.shared.find_or_make(plan.key, partial(self._make_first, plan)) if plan.steps else Setup()
         write_setup(self._base_record, setup)
         return setup
@@ -61,7 +67,7 @@ class Installer:
         outdated = shared.follows_source and commit != shared.commit
         if not outdated and not await self._changes_a_manifest(commit):
             return shared
-        plan = await self._plan(commit)
+        plan = await self.plan(commit)
         if not plan.steps:
             return Setup()
         # By commit, since install scripts run its code, and what they did must not outlive that code.
@@ -76,12 +82,17 @@ class Installer:
         if not setup.folder:
             return
         venvs = [path for path in setup.installed if is_venv(Path(setup.folder, "tree", path))]
-        if self.sandbox.enabled or not venvs:
+        if self.sandbox.has_fixed_paths or not venvs:
             await _copy(setup, setup.installed, shell)
         else:
             # A venv names its own path, and only the sandbox makes that the same in every checkout.
             await _copy(setup, (path for path in setup.installed if path not in venvs), shell)
-            await self._install(await self._plan(setup.commit), shell)
+            await self._install(await self.plan(setup.commit), shell)
+
+    async def rebuild(self, shell: Shell, setup: Setup) -> None:
+        """In place of `furnish`, for a checkout whose source is no longer what `setup` was built from."""
+        await _copy(setup, filter(partial(is_cargo_target, shell.tree), setup.installed), shell)
+        await self._install(await self.plan(setup.commit), await self._behind_learnt_hosts(shell))
 
     async def for_coder(self, shell: Shell) -> Shell:
         """With the environment and the network of a furnished checkout, whose user may make a venv of their own."""
@@ -98,10 +109,8 @@ class Installer:
 
     @property
     def _base_record(self) -> Path:
-        return self.shared.root / "bases" / digest(self.base, self.config, toolchain_identity(self.sandbox))
-
-    async def _plan(self, commit: str) -> Plan:
-        return await make_plan(self.history, commit, base=self.base, config=self.config, sandbox=self.sandbox)
+        key = digest(self.base, self.config, self.copies.stamp, toolchain_identity(self.sandbox))
+        return self.shared.root / "bases" / key
 
     async def _changes_a_manifest(self, commit: str) -> bool:
         files = await self.history.changed_files(self.base, commit) if commit != self.base else ()
@@ -146,7 +155,10 @@ class Installer:
             )
             if not finished.ok:
                 raise InstallFailed(self._explain(plan, step, finished))
-        return await trio.to_thread.run_sync(untracked, shell.tree, plan.paths)
+        return await self._added(plan, shell)
+
+    async def _added(self, plan: Plan, shell: Shell) -> set[str]:
+        return await trio.to_thread.run_sync(lambda: untracked(shell.tree, {*plan.paths, *self.copies.paths}))
 
     def _explain(self, plan: Plan, step: Command, finished: Finished) -> str:
         ending = f"ran past {show_duration(_INSTALL_TIMEOUT_S)}" if finished.timed_out else "failed"
@@ -164,10 +176,11 @@ class Installer:
 
     async def _describe(self, plan: Plan, shell: Shell, installed: set[str]) -> Setup:
         tree = shell.tree
-        left = await trio.to_thread.run_sync(untracked, tree, plan.paths)
+        left = await self._added(plan, shell)
         dependencies = {path for path in left if is_dependency(tree, path)}
         built = (installed & left) - dependencies
         await remove_tree(shell.tmp)
+        self.copies.withdraw(shell.folder)
         return Setup(
             folder=str(shell.folder),
             commit=plan.commit,

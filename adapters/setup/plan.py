@@ -12,6 +12,7 @@ from attrs import frozen
 
 from ..config.repo import RepoConfig
 from ..git.history import History
+from ..git.submodules import submodules_of
 from ..runners.commands import Command, test_commands
 from ..runners.project import Project
 from ..sandbox.shell import TREE, Sandbox
@@ -45,12 +46,13 @@ class Plan:
 
 async def make_plan(history: History, commit: str, *, base: str, config: RepoConfig, sandbox: Sandbox) -> Plan:
     paths = tuple(await history.paths(commit))
+    submodules = await submodules_of(history.git, commit) if ".gitmodules" in paths else []
 
     def derive() -> Plan:
         tests = test_commands(history, base, config)
         steps = tuple(dict.fromkeys(_steps(Project(history, commit, ".", paths), config, tests, sandbox)))
         manifests = [(path, history.read(commit, path)) for path in paths if steps and is_manifest(path, config)]
-        key = digest(steps, tests, manifests, toolchain_identity(sandbox))
+        key = digest(steps, tests, manifests, submodules, toolchain_identity(sandbox))
         return Plan(commit=commit, paths=frozenset(paths), steps=steps, tests=tests, key=key)
 
     return await trio.to_thread.run_sync(derive, abandon_on_cancel=True)
@@ -68,7 +70,8 @@ def toolchain_identity(sandbox: Sandbox) -> object:
     env = sandbox.toolchains.env
     programs = [Path(found).resolve() for name in _COMPILERS if (found := shutil.which(name, path=env["PATH"]))]
     variables = sorted((name, value) for name, value in env.items() if name != "PATH")
-    return sandbox.enabled, TREE, variables, [(str(program), program.stat().st_mtime) for program in programs]
+    layout = sandbox.enabled, sandbox.has_fixed_paths and TREE
+    return layout, variables, [(str(program), program.stat().st_mtime) for program in programs]
 
 
 def digest(*parts: object) -> str:

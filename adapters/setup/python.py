@@ -47,7 +47,7 @@ def install_python(project: Project, *, lacks_pytest: bool) -> list[str]:
     required += [
         each for name in extras for each in _texts(dig(pyproject, list, "project", "optional-dependencies", name))
     ]
-    grouped = [each for name in groups for each in _group(pyproject, name)]
+    grouped = [each for name in groups for each in _group(pyproject, name)] or list(_tox_dependencies(project))
     listed = [line.partition("#")[0].strip() for file in files for line in project.text(file).splitlines()]
     wanted = [each for each in (*required, *grouped, *listed) if each and not _PYTEST.fullmatch(each)]
     is_python = project.matching(r"\.py$")
@@ -115,6 +115,14 @@ def _setup_extras(project: Project) -> list[str]:
     """Words that may name an extra. Pip only warns about one that does not."""
     declared = (project.text("setup.py") + project.text("setup.cfg")).partition("extras_require")[2]
     return list(dict.fromkeys(re.findall(r"(\w+)['\"]?\s*[:=]", declared)))
+
+
+def _tox_dependencies(project: Project) -> Iterator[str]:
+    """The packages that every environment of tox gets. Files and those for one factor are left out."""
+    section = re.search(r"^\[testenv\]\s*$(.*?)(?=^\[|\Z)", project.text("tox.ini"), re.MULTILINE | re.DOTALL)
+    listed = section and re.search(r"^deps *=(.*(?:\n[ \t].*)*)", section[1], re.MULTILINE)
+    lines = (line.partition("#")[0].strip() for line in listed[1].splitlines()) if listed else ()
+    return (line for line in lines if re.fullmatch(r"\w[^:{}/]*", line))
 
 
 def _group(pyproject: dict[str, Any], name: str, within: tuple[str, ...] = ()) -> Iterator[str]:

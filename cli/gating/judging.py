@@ -9,8 +9,10 @@ from attrs import evolve, frozen
 
 from ...adapters.config.credentials import Credentials
 from ...adapters.config.loading import policy_of
-from ...adapters.config.repo import REPO_CONFIG, read_repo_config
 from ...adapters.config.settings import Settings
+from ...adapters.git.history import History
+from ...adapters.git.mirror import repo_folder
+from ...adapters.setup.onboarding import config_in_force
 from ...domain.failures import Trouble
 from ...domain.pipeline import GATES, WITHOUT_RUNNING_CODE, clears
 from ...domain.pull_request import evidence, within_limit
@@ -55,7 +57,7 @@ class Judge:
             base=subject.base,
             head=subject.head,
             files=await history.changed_files(subject.base, subject.head),
-            config=read_repo_config(history.read(subject.base, REPO_CONFIG), self.tell),
+            config=config_in_force(history, subject.base, self._repo_folder(history), self.tell),
             ticket=ticket,
             kind=kind_of(ticket),
             criteria=criteria_of(ticket),
@@ -98,24 +100,27 @@ class Judge:
         markdown = self.credentials.redactor().for_publishing(text)
         return Judged(exit_code=code, verdicts=tuple(verdicts), notes=tuple(notes), markdown=markdown)
 
+    def _repo_folder(self, history: History) -> Path:
+        return repo_folder(self.credentials.home.repos, str(history.git.folder))
+
     async def _with_checkouts(self, tools: Tools, change: Change) -> Tools:
         from ...adapters.checkouts import Checkouts
-        from ...adapters.git.mirror import repo_folder
         from ...adapters.sandbox.confine import sandbox_for
 
         home, checkout = self.credentials.home, change.history.git.folder
         home.create()
         checkouts = Checkouts(
             history=change.history,
+            checkout=checkout,
             sandbox=sandbox_for(self.settings, home, checkout, {}),
             base=change.base,
             config=change.config,
             scratch=self.scratch / "checks",
-            cache=repo_folder(home.repos, str(checkout)) / "cache",
+            cache=self._repo_folder(change.history) / "cache",
         )
         self.tell("setting up the base")
         await checkouts.prepare()
-        return evolve(tools, checkouts=checkouts)
+        return evolve(tools, checkouts=checkouts, redact=tools.redact.including(checkouts.copies.secrets()))
 
     @contextlib.asynccontextmanager
     async def _with_reviewer(self, tools: Tools) -> AsyncGenerator[tuple[Tools, "Purse | None"]]:

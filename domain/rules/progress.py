@@ -149,8 +149,11 @@ def prepared(draft: Draft, news: Prepared) -> None:
     advance(draft)
 
 
-def baseline_done(draft: Draft, _: BaselineDone) -> None:
+def baseline_done(draft: Draft, news: BaselineDone) -> None:
     draft.add(BaselineTaken())
+    if news.fault and draft.task.kind is not Kind.CI_FIX:
+        question = "Should it go on from this base all the same? To start from a repaired one, add the task again."
+        stop(draft, Blocker(category=Category.MISSING_ACCESS, why=sentence(news.fault), question=question))
 
 
 def planned(draft: Draft, news: Planned) -> None:

@@ -10,7 +10,7 @@ from nh.adapters.runners.suite import Suite
 from nh.domain.tickets import Claim, Kind
 from nh.domain.verdicts import Outcome, Weight
 from nh.gates import repro
-from nh.gates.baseline import run_baseline
+from nh.gates.health import run_baseline
 from nh.gates.proof import trial
 from nh.gates.proof.trial import Seen
 from support.needs import needs_sandbox
@@ -209,11 +209,11 @@ async def test_hunks_past_the_budget_are_counted_not_passed_over(tmp_path, monke
     assert verdict.unverified == ("Time ran out before 4 of the 4 source hunks could be reverted and tested.",)
 
 
-async def test_reverts_say_nothing_when_the_tests_run_a_built_copy(tmp_path):
+async def test_a_copy_that_the_install_builds_is_built_again_for_each_revert(tmp_path):
     def built(files):
         return {"source.py" if path == "app.py" else path: text for path, text in files.items()}
 
     config = {".no_human.yml": "install_cmd: cp source.py app.py", ".gitignore": "app.py\n"}
     verdict = await (await make_bench(tmp_path, built(BEFORE_HUNKS) | config, built(AFTER_HUNKS))).repro()
-    assert (verdict.outcome, len(verdict.findings)) == (Outcome.PASSED, 1)
-    assert "may be running a built copy" in verdict.unverified[0]
+    assert (verdict.outcome, verdict.unverified) == (Outcome.PASSED, ())
+    assert "no test notices 3 of 4 source hunks" in verdict.summary

@@ -10,7 +10,7 @@ from nh.adapters.redaction import Redactor
 from nh.adapters.runners.suite import Suite
 from nh.domain.tickets import ChangedTest, Claim
 from nh.domain.verdicts import Outcome, Weight
-from nh.gates.baseline import run_baseline
+from nh.gates.health import run_baseline
 from support.needs import needs_sandbox
 from support.verdicts import cases, make_bench, texts
 

@@ -44,6 +44,7 @@ def make_sandbox(*hidden, enabled=True):
 async def make_tools(tmp_path, change, **fields):
     checkouts = Checkouts(
         history=change.history,
+        checkout=change.history.git.folder,
         sandbox=make_sandbox(change.history.git.folder),
         base=change.base,
         config=change.config,

@@ -16,6 +16,7 @@ def checkouts_of(repo, *, task="task", **sandbox):
     history, base = History(Git(repo)), git(repo, "rev-parse", "HEAD")
     return Checkouts(
         history=history,
+        checkout=repo,
         sandbox=evolve(make_sandbox(repo), **sandbox),
         base=base,
         config=read_repo_config(history.read(base, REPO_CONFIG)),
