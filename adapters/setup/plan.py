@@ -22,7 +22,7 @@ from .python import ADD_PYTEST, around_own_command, install_python
 _MANIFEST = re.compile(
     r"""(^|/)(
         pyproject\.toml | setup\.(py|cfg) | (uv|poetry|pdm)\.(lock|toml) | Pipfile(\.lock)? | \.python-version
-        | [^/]*(requirements|constraints)[^/]*\.(txt|in) | requirements/[^/]+
+        | [^/]*(requirements|constraints)[^/]*\.(txt|in) | requirements/[^/]+ | tox\.ini
         | package(-lock)?\.json | npm-shrinkwrap\.json | pnpm-(lock|workspace)\.yaml | yarn\.lock
         | \.(npm|yarn)rc(\.yml)? | patches/[^/]+\.patch | [^/]+\.prisma
         | go\.(mod|sum|work) | Cargo\.(toml|lock) | rust-toolchain(\.toml)? | \.cargo/config(\.toml)?

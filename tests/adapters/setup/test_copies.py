@@ -2,6 +2,9 @@ import pytest
 
 from nh.adapters.setup.copies import secret_values
 from nh.domain.failures import Trouble
+from nh.domain.verdicts import Outcome
+from nh.gates.safety import safety_gate
+from support.changes import make_change, make_tools
 from support.checkouts import checkouts_of, output_at
 from support.needs import needs_sandbox
 from support.repos import make_repo, write
@@ -76,3 +79,9 @@ def test_secrets_are_found_in_the_usual_formats(text):
 
 def test_ordinary_settings_are_not_secrets():
     assert not [*secret_values("MODE=development\nHOST=127.0.0.1\nAPI=http://localhost:8000/v1\nDATA=./var/data\n")]
+
+
+async def test_a_commit_that_holds_a_copied_file_fails_the_safety_gate(tmp_path):
+    change = await make_change(tmp_path, {".no_human.yml": "copy_files: [local.cfg]"}, {"local.cfg": "mode = x"})
+    verdict = await safety_gate(change, await make_tools(tmp_path, change))
+    assert (verdict.outcome, verdict.findings[0].file) == (Outcome.FAILED, "local.cfg")

@@ -42,6 +42,7 @@ async def test_there_is_nothing_to_install(tmp_path, files):
         ({"pyproject.toml": '[project]\ndependencies = ["six>1"]'}, f"{PIP} 'six>1'"),
         ({"pyproject.toml": f"{PACKAGE}optional-dependencies = {{test = [], dev = []}}"}, f"{PIP} -e '.[test]'"),
         ({"pyproject.toml": GROUPS}, f"{PIP} a c"),
+        ({"tox.ini": "[testenv]\ndeps =\n  a>1 # why\n  py38: b\n[testenv:docs]\ndeps = c"}, f"{PIP} 'a>1'"),
         ({"setup.py": "setup(extras_require={'tests': ['a'], 'docs': []})"}, f"{PIP} -e '.[tests]'"),
         (
             dict.fromkeys(("requirements.txt", "requirements/test.txt", "requirements-docs.txt"), "a"),
