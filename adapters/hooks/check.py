@@ -29,7 +29,7 @@ class CommitHooks:
     workspace: Workspace
     hooks: Hooks
     branch: str
-    timeout_s: float
+    settings: GitSettings
     _refused: set[tuple[str, str]] = field(factory=set[tuple[str, str]], init=False)
     """Each tree and message that the coder has already been told about."""
 
@@ -39,8 +39,7 @@ class CommitHooks:
     ) -> "CommitHooks | None":
         checkouts = workspace.checkouts
         hooks = await find_hooks(source, checkouts.history, checkouts.base) if settings.run_hooks else None
-        timeout_s = settings.hook_timeout.total_seconds()
-        return hooks and cls(workspace=workspace, hooks=hooks, branch=branch, timeout_s=timeout_s)
+        return hooks and cls(workspace=workspace, hooks=hooks, branch=branch, settings=settings)
 
     async def prepare(self) -> None:
         if self.hooks.framework_config:
@@ -52,7 +51,7 @@ class CommitHooks:
         if work.tree == await self.workspace.tree_of(parent):
             return message
         try:
-            rehearsed = await self._rehearse(work.commit, parent, message)
+            rehearsed = await self._rehearse(self.hooks, work.commit, parent, message)
         except InstallFailed as failure:
             return Complaint(f"The commit hooks cannot run, because {failure}")
         if rehearsed.patch:
@@ -71,27 +70,22 @@ class CommitHooks:
             )
         return Complaint(self._advice(refusal, rewrote=bool(rehearsed.patch), regardless=regardless))
 
-    async def _rehearse(self, commit: str, parent: str, message: str) -> Rehearsed:
-        checkouts, config = self.workspace.checkouts, self.hooks.framework_config
+    async def _rehearse(self, hooks: Hooks, commit: str, parent: str, message: str) -> Rehearsed:
+        checkouts, config = self.workspace.checkouts, hooks.framework_config
         async with checkouts.clean(commit) as shell:
             # With the tree on it, a module in the change could take the place of a hook's own.
             shell = evolve(shell, env={**shell.env, "PYTHONPATH": ""}, online=True)
             if config:
                 shell = with_framework(shell, await fetch_framework(checkouts, config))
-            return await Rehearsal(shell=shell, hooks=self.hooks, timeout_s=self.timeout_s).run(
-                branch=self.branch,
-                parent=parent,
-                base=checkouts.base,
-                message=message,
-                installed=checkouts.installed_paths(),
-            )
+            rehearsal = Rehearsal(shell=shell, hooks=hooks, settings=self.settings)
+            await rehearsal.stage(branch=self.branch, parent=parent, base=checkouts.base, message=message)
+            return await rehearsal.run(checkouts.installed_paths())
 
     async def _fails_regardless(self, refusal: Refusal) -> bool:
         """Whether the hook says the same of the base, with nothing staged and the base's own message."""
         base = self.workspace.checkouts.base
         message = (await self.workspace.git.run("log", "-1", "--format=%B", base, "--")).decode(errors="replace")
-        alone = evolve(self, hooks=evolve(self.hooks, names=(refusal.hook,)))
-        control = (await alone._rehearse(base, base, message)).refusal
+        control = (await self._rehearse(evolve(self.hooks, names=(refusal.hook,)), base, base, message)).refusal
         return control is not None and _gist(control) == _gist(refusal)
 
     async def _lacks_a_program(self, refusal: Refusal, commit: str) -> bool:
@@ -116,7 +110,7 @@ class CommitHooks:
 
     def _quote(self, refusal: Refusal) -> str:
         finished = refusal.finished
-        limit = f"git.hook_timeout ({show_duration(self.timeout_s)})"
+        limit = f"git.hook_timeout ({show_duration(self.settings.hook_timeout.total_seconds())})"
         ending = f"ran past {limit}" if finished.timed_out else f"exited with {finished.exit_code}"
         return f"It {ending} and said:\n{finished.stdout.text.strip() or '(nothing)'}"
 

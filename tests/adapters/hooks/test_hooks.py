@@ -1,5 +1,6 @@
 """Commit hooks, run on a coder's real working folder."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -70,8 +71,9 @@ async def test_hooks_can_be_turned_off(repo, settings, hooks_path):
 
 async def test_a_complaint_goes_to_the_coder_until_it_is_put_right(repo):
     write(repo, {".git/hooks/lib/words.sh": FORBIDS})
-    install(repo, '[ "$(git branch --show-current)" = no-human/1 ] && . "$(dirname "$0")/lib/words.sh"')
-    coder = Coder(repo)
+    as_delivered = '[ "$(git branch --show-current) $(git config user.email)" = "no-human/1 a@b.test" ]'
+    install(repo, f'{as_delivered} && . "$(dirname "$0")/lib/words.sh"')
+    coder = Coder(repo, agent_identity_email="a@b.test")
     assert "+FORBIDDEN" in (await coder.finish({"b.txt": "FORBIDDEN\n"})).text
     assert await coder.finish({"b.txt": "fine\n"}) == "Fix it\n"
 
@@ -151,9 +153,12 @@ async def test_removing_a_script_that_a_hook_calls_is_the_coders_fault(repo):
 
 @pytest.mark.toolchains
 @needs("npm")
-async def test_husky(repo):
-    package = '{"scripts": {"prepare": "husky"}, "devDependencies": {"husky": "9", "prettier": "3"}}'
-    script = f"{FORBIDS} || exit 1\nprettier --write a.js\n"
+async def test_husky_with_lint_staged(repo):
+    tools = {"husky": "9", "lint-staged": "15", "prettier": "3"}
+    package = json.dumps(
+        {"scripts": {"prepare": "husky"}, "devDependencies": tools, "lint-staged": {"*.js": "prettier -w"}}
+    )
+    script = f"{FORBIDS} || exit 1\nlint-staged\n"
     commit(repo, {"package.json": package, ".husky/pre-commit": script, ".gitignore": "node_modules\n"})
     subprocess.run(["npm", "install", "--no-package-lock"], cwd=repo, check=True, capture_output=True)
     coder = Coder(repo)
