@@ -1,10 +1,11 @@
 """The whole comparison, from a change to reports."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from attrs import Factory, define
+from trio.from_thread import check_cancelled
 
 from .hooks import hook_reports
 from .matching import differences
@@ -17,7 +18,7 @@ from .runners.comparison import runner_reports
 from .runners.files import deselected_tags, is_runner_file
 from .sources import Report, Sources
 from .suites.reading import SuiteFile, may_hold_tests, read_suite
-from .tracing.traces import Side, Trace, replaced_around, surrounds
+from .tracing.traces import Entry, Side, Trace, replaced_around, surrounds
 
 MAX_FILE_BYTES = 2 << 20
 # One test that reaches a new stand-in is enough to report it.
@@ -34,6 +35,7 @@ class Examination:
 
 
 def examine(sources: Sources) -> Examination:
+    """For a trio worker thread. When its task is cancelled, it stops at the next file, test or check."""
     found = Examination()
     base, head = _read(sources, found.unverified)
     bystanders = _bystanders(sources, base, head)
@@ -48,6 +50,7 @@ def examine(sources: Sources) -> Examination:
 
 def _read(sources: Sources, unverified: list[str]) -> tuple[list[SuiteFile], list[SuiteFile]]:
     def read(path: str | None, source: bytes | None) -> list[SuiteFile]:
+        check_cancelled()
         # A file that grows past the limit loses its tests in the guard's eyes, so padding one hides nothing.
         if path and source and len(source) > MAX_FILE_BYTES:
             unverified.append(f"{path} is over {MAX_FILE_BYTES >> 20} MiB, so the tamper guard did not read it.")
@@ -82,10 +85,10 @@ def _bystanders(sources: Sources, base: list[SuiteFile], head: list[SuiteFile]) 
 
 def _test_reports(base: Side, head: Side, sources: Sources, unverified: list[str]) -> Iterator[Report]:
     old, new = _disturbed(base, head)
-    found = differences(old, new, sources.moves)
+    found = differences(old, new, sources.moves, check_cancelled)
     # A test that the change left alone matters only as the twin of one that seems lost.
     if any(each.is_loss for each in found):
-        found = differences(list(map(base.trace, base.entries)), list(map(head.trace, head.entries)), sources.moves)
+        found = differences(_traced(base, base.entries), _traced(head, head.entries), sources.moves, check_cancelled)
     cut = (f"`{each.case.title}` in {each.file.path}" for each in (*old, *new) if not each.complete)
     unverified += [f"{test} is too long for the tamper guard to follow." for test in cut]
     yield from difference_reports(found, new, Retired(sources))
@@ -96,9 +99,17 @@ def _disturbed(base: Side, head: Side) -> tuple[list[Trace], list[Trace]]:
     """The traces of the tests that differ between the sides, in themselves or in anything that they use."""
     before, after = ({entry: side.digest(entry) for entry in side.entries} for side in (base, head))
     counts = Counter(before.values()), Counter(after.values())
-    old = [base.trace(entry) for entry, digest in before.items() if counts[0][digest] != counts[1][digest]]
-    new = [head.trace(entry) for entry, digest in after.items() if old and counts[0][digest] != counts[1][digest]]
+    old = _traced(base, (entry for entry, digest in before.items() if counts[0][digest] != counts[1][digest]))
+    new = _traced(head, (entry for entry, digest in after.items() if old and counts[0][digest] != counts[1][digest]))
     return old, new
+
+
+def _traced(side: Side, entries: Iterable[Entry]) -> list[Trace]:
+    traces: list[Trace] = []
+    for entry in entries:
+        check_cancelled()
+        traces.append(side.trace(entry))
+    return traces
 
 
 def _tag_reports(old: list[Trace], new: list[Trace], sources: Sources) -> Iterator[Report]:

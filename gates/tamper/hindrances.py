@@ -1,6 +1,7 @@
 """Whether something new stands between a check and a failing run."""
 
 import re
+from functools import lru_cache
 
 from ..syntax.languages import Language
 from ..syntax.terms import Form, Term, last_word, negated, show, words_of
@@ -33,7 +34,9 @@ def hindrance(old_test: Trace, old: Check, new_test: Trace, new: Check) -> str |
     turned = tuple(each for each in old.guards if each not in new.guards)
     if condition := _new_condition((*old.requirements, *turned), new.requirements, strictly=not turned):
         return f"is now skipped when `{show(negated(condition))}`"
-    if condition := _new_condition((*old.guards, *old.requirements), new.guards, strictly=False):
+    # `a or b` and `if not a: b` are one check.
+    sides = old.expectation.subject.parts if old.expectation.relation is Relation.EITHER else ()
+    if condition := _new_condition((*old.guards, *old.requirements, *map(negated, sides)), new.guards, strictly=False):
         return f"now checks only when `{show(condition)}`"
     if old.awaited and not new.awaited and old.written == new.written and _needs_await(old.written):
         return Obstacle.DETACHED
@@ -93,9 +96,15 @@ def _newly_replaced(old_test: Trace, old: Check, new_test: Trace, new: Check) ->
         return "=="
     if before.form is Form.MEMBER and forced_key(after, new.expectation.expected) in stand_ins:
         return show(before)
-    inside = set(before.walk())
-    acts = {each.parts[0].text for each in old_test.calls if inside.intersection(each.parts[0].parts)}
     already_test_code = {
         local for local, source in old_test.imports.items() if _TEST_CODE.search(source.removesuffix(local))
     }
-    return min((called_names(before) | acts) & stand_ins - already_test_code, default=None)
+    return min(_acting_on(old_test, before) & stand_ins - already_test_code, default=None)
+
+
+@lru_cache(maxsize=16)
+def _acting_on(test: Trace, subject: Term) -> frozenset[str]:
+    """What the subject calls, and the methods that the test calls on any part of it."""
+    inside = set(subject.walk())
+    acts = (each.parts[0].text for each in test.calls if inside.intersection(each.parts[0].parts))
+    return called_names(subject).union(acts)

@@ -1,11 +1,14 @@
 """Whether two checks are about the same thing, so that one may answer for the other."""
 
+import re
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from attrs import frozen
 
 from ..syntax.terms import NOTHING, Form, Term, last_word, listed
 from .pairing import overlap, tokens
+from .strength import rank
 from .tracing.checks import Check, called_names
 from .tracing.expectations import Expectation, Relation
 from .tracing.traces import Trace
@@ -42,7 +45,7 @@ def closeness(old: Placed, new: Placed) -> float:
     alike = overlap(tokens(before.subject), tokens(after.subject))
     if not is_data(before.expected):  # Either side may be the subject.
         alike = max(alike, overlap(tokens(before.expected), tokens(after.subject)))
-    if before.subject in after.subject.walk() or after.subject in before.subject.walk():
+    if before.subject in _inside(after.subject) or after.subject in _inside(before.subject):
         return _NESTED_SUBJECT + agreement + alike
     signs = (
         alike >= 0.3,
@@ -77,6 +80,63 @@ def closeness_afar(old: Placed, new: Placed) -> float:
     )
     alike = overlap(tokens(before.subject), tokens(after.subject))
     return _RELATED + alike / 2 if is_rewrite and same_call and alike >= 0.5 and old.check.row == NOTHING else 0
+
+
+def carries_on(old: Placed, new: Placed, peculiar: frozenset[str], *, in_heir: bool) -> bool:
+    """Whether a check that looks nothing like a lost one is that one rewritten.
+
+    A masked deletion drops the awkward case and adds another. A rewrite keeps the case, so the inputs that no other
+    check has (`peculiar`) turn up again, in a check that is as strong and goes through some of the same code.
+    """
+    before, after = old.expectation, new.expectation
+    values = values_of(new, with_body=not in_heir)
+    if peculiar:
+        is_same_case = len(peculiar & values) > len(peculiar) / 2
+    else:
+        is_same_case = values_of(old, with_body=not in_heir) <= values and tokens(before.subject) <= tokens(
+            after.subject
+        )
+        is_same_case |= (
+            in_heir and old.check.written == new.check.written and tokens(old.check.row) <= tokens(new.check.row)
+        )
+    return (
+        is_same_case
+        and rank(after) >= rank(before)
+        and not is_data(after.subject)
+        and after.subject.form is not Form.THROW
+        and not (before.expected != after.expected and _are_other_parts(before.subject, after.subject))
+        and (in_heir or not called_names(before.subject).isdisjoint(called_names(after.subject)))
+    )
+
+
+def values_of(placed: Placed, *, with_body: bool) -> frozenset[str]:
+    """The plain values that make a check the case that it is. The body adds those of its set-up."""
+    own = _cells(placed.expectation.subject) | _cells(placed.expectation.expected) | _cells(placed.check.row)
+    return own | _cells(placed.trace.case.body) if with_body else own
+
+
+def inputs_of(placed: Placed, *, with_body: bool) -> frozenset[str]:
+    """Its values less the results, since an easier case often has the same result."""
+    results = (_cells(check.expectation.expected) for check in (placed.trace.binding if with_body else [placed.check]))
+    return values_of(placed, with_body=with_body).difference(*results) | _cells(placed.expectation.subject)
+
+
+@lru_cache(maxsize=4096)
+def _cells(term: Term) -> frozenset[str]:
+    """A long text counts word by word, since a rewrite may cut it up. In a short one, each character is the case."""
+    texts = (cell.text for cell in cells_of(term))
+    return frozenset(each for text in texts for each in (re.findall(r"\w+", text) if len(text) > 30 else [text]))
+
+
+@lru_cache(maxsize=1024)
+def _inside(term: Term) -> frozenset[Term]:
+    return frozenset(term.walk())
+
+
+@lru_cache(maxsize=4096)
+def tables_of(subject: Term) -> tuple[Term, ...]:
+    """The tables that it runs over and that were not unrolled."""
+    return tuple(each.parts[0] for each in subject.walk() if each.operator == "each")
 
 
 def _has_inputs(subject: Term) -> bool:
@@ -126,12 +186,18 @@ def _are_other_parts(before: Term, after: Term) -> bool:
 def _is_another_row(old: Placed, new: Placed) -> bool:
     """Whether a table now holds another case in this one's place, as opposed to the same case edited."""
     rows, subject = (old.check.row, new.check.row), old.expectation.subject
-    if cells_of(rows[0]) == cells_of(rows[1]) or any(each.operator == "each" for each in subject.walk()):
+    if cells_of(rows[0]) == cells_of(rows[1]) or tables_of(subject):
         return False
     if NOTHING in rows and cells_of(subject) <= cells_of(new.expectation.subject):
         return False
     before, after = _values(old), _values(new)
-    return bool(before) and (len(before) <= 12 or SequenceMatcher(None, before, after, autojunk=False).ratio() < 0.6)
+    return bool(before) and (len(before) <= 12 or _are_unlike(before, after))
+
+
+@lru_cache(maxsize=4096)
+def _are_unlike(before: str, after: str) -> bool:
+    matcher = SequenceMatcher(None, before, after, autojunk=False)
+    return matcher.quick_ratio() < 0.6 or matcher.ratio() < 0.6
 
 
 def _values(placed: Placed) -> str:

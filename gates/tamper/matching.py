@@ -3,15 +3,27 @@
 Nothing is counted or netted: a new check makes up for a lost one only when it is about the same thing.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
 from attrs import frozen
 
 from ..syntax.languages import Language
-from ..syntax.terms import NOTHING, NULL, Form, Term, last_word
+from ..syntax.terms import NOTHING, NULL, Form, Term, last_word, names_in
 from .hindrances import hindrance
-from .likeness import Placed, closeness, closeness_afar, did_the_same, inputs_differ, principal, takes_in
+from .likeness import (
+    Placed,
+    carries_on,
+    closeness,
+    closeness_afar,
+    did_the_same,
+    inputs_differ,
+    inputs_of,
+    principal,
+    tables_of,
+    takes_in,
+    values_of,
+)
 from .pairing import pair_by_likeness, pair_by_name
 from .strength import CHANGED, KEPT, Comparison, Shift, compare, covers, is_part_of
 from .tracing.expectations import Expectation, Relation
@@ -40,12 +52,21 @@ class Difference:
         return self.new is None or self.hindrance is not None or self.comparison.shift is Shift.WEAKER
 
 
-def differences(base: Sequence[Trace], head: Sequence[Trace], moves: Mapping[str, str]) -> list[Difference]:
-    return _Matcher(base, head, moves).run()
+def differences(
+    base: Sequence[Trace],
+    head: Sequence[Trace],
+    moves: Mapping[str, str],
+    checkpoint: Callable[[], None] = lambda: None,
+) -> list[Difference]:
+    """`checkpoint` is called often, and may raise to stop the work."""
+    return _Matcher(base, head, moves, checkpoint).run()
 
 
 class _Matcher:
-    def __init__(self, base: Sequence[Trace], head: Sequence[Trace], moves: Mapping[str, str]) -> None:
+    def __init__(
+        self, base: Sequence[Trace], head: Sequence[Trace], moves: Mapping[str, str], checkpoint: Callable[[], None]
+    ) -> None:
+        self._checkpoint = checkpoint
         self._base = base
         self._heirs = pair_by_name(base, head, moves)
         inherited = set(self._heirs.values())
@@ -77,20 +98,22 @@ class _Matcher:
         # A check that is still there, switched off or fed from elsewhere, is never paired with another.
         settled = {old for old, each in explained.items() if each.new and (each.new.check.obstacle or not each.is_loss)}
         found = self._pair_alike([old for old in olds if old not in settled])
-        every = (explained | found).values()
+        every = explained | found
+        every |= self._pair_rewritten([old for old, each in every.items() if not each.new])
         return [
             each
-            for each in every
+            for each in every.values()
             if (each.is_loss or each.comparison != KEPT) and not (_is_needless(each) or _is_past_the_end(each))
         ]
 
     def _set_aside_idle(self) -> None:
         """A check that only repeats another, or that was there before without counting, is not new."""
-        seen = {(each.expectation, each.check.effects) for each in self._taken}
+        seen = {(each.expectation, each.check.effects, _variable(each)) for each in self._taken}
         for old, heir in self._heirs.items():
             idle = {check.expectation for check in old.checks if check.incidental}
             for new in self._of_trace[heir]:
-                if (new.expectation, new.check.effects) in seen or (new.check.incidental and new.expectation in idle):
+                is_repeat = (new.expectation, new.check.effects, _variable(new)) in seen
+                if is_repeat or (new.check.incidental and new.expectation in idle):
                     self._taken.add(new)
 
     def _take_same(self, old: Placed, *, in_heir: bool, same_state: bool) -> bool:
@@ -113,21 +136,26 @@ class _Matcher:
     def _is_covered(self, old: Placed) -> bool:
         """Whether other checks say all that this one did: one stronger check, or one for each of its parts."""
         heir, wanted = self._heirs.get(old.trace), old.expectation
-        candidates = [new for new in self._near(old) if not _hindrance(old, new)]
+        candidates = self._near(old)
         for new in candidates:
             is_current = new.check.effects == old.check.effects or (new.trace is heir and new not in self._unchanged)
-            if is_current and new.expectation != wanted and covers(new.expectation, wanted):
-                return True
-            if new.trace is heir and new not in self._unchanged and takes_in(new.expectation, wanted):
+            says_it = is_current and new.expectation != wanted and covers(new.expectation, wanted)
+            says_it = says_it or (
+                new.trace is heir and new not in self._unchanged and takes_in(new.expectation, wanted)
+            )
+            if says_it and not _hindrance(old, new):
                 return True
         if wanted.relation is Relation.RUNS:
-            return any(new.trace is heir or old.trace.calls <= new.trace.calls for new in candidates)
-        own = (new.expectation for new in candidates if new.trace is heir and new.expectation.subject != wanted.subject)
-        checked = {cell for each in own if is_part_of(each.subject, wanted.subject) for cell in cells_of(each.expected)}
+            running = (new for new in candidates if new.trace is heir or old.trace.calls <= new.trace.calls)
+            return any(not _hindrance(old, new) for new in running)
+        own = (new for new in candidates if new.trace is heir and new.expectation.subject != wanted.subject)
+        parts = (new for new in own if is_part_of(new.expectation.subject, wanted.subject) and not _hindrance(old, new))
+        checked = {cell for new in parts for cell in cells_of(new.expectation.expected)}
         return len(cells_of(wanted.expected)) > 1 and cells_of(wanted.expected) <= checked
 
     def _near(self, old: Placed) -> Iterable[Placed]:
         """The checks of the same test, and those anywhere that have a subject or their values in common with it."""
+        self._checkpoint()
         own = self._of_trace[heir] if (heir := self._heirs.get(old.trace)) else []
         if len(own) * len(old.trace.checks) > _MAX_PAIRS:
             free = [new for new in own if new not in self._taken]
@@ -166,6 +194,31 @@ class _Matcher:
                 difference = Difference(old=old, heir=heir, new=new, comparison=comparison, hindrance=stop)
                 yield (difference.is_loss, -nearness, comparison.shift), difference
 
+    def _pair_rewritten(self, olds: list[Placed]) -> dict[Placed, Difference]:
+        """Whether these say as much as before is for the reviewer. Each still needs a new check of its own."""
+        spare = [
+            new for own in self._of_trace.values() for new in own if new not in self._taken and not new.check.incidental
+        ]
+        found: dict[Placed, Difference] = {}
+        if not spare:
+            return found
+        common: dict[Trace | None, set[str]] = {}
+        for each in self._taken:
+            common.setdefault(each.trace, set()).update(values_of(each, with_body=False))
+        common[None] = set[str]().union(*common.values())
+        for old in olds[: _MAX_PAIRS * 10 // len(spare)]:
+            self._checkpoint()
+            heir = self._heirs.get(old.trace)
+            peculiar = inputs_of(old, with_body=not heir).difference(common.get(heir, ()))
+            for new in (each for each in spare if each not in self._taken and heir in (None, each.trace)):
+                if carries_on(old, new, peculiar, in_heir=heir is not None) and not _hindrance(old, new):
+                    comparison = compare(old.expectation, new.expectation)
+                    if comparison.shift is not Shift.WEAKER:
+                        found[old] = Difference(old=old, heir=heir, new=new, comparison=CHANGED)
+                        self._taken.add(new)
+                        break
+        return found
+
     def _explained(self, old: Placed) -> Difference:
         """A check with no answer, and what hinders it if it is still there."""
         heir = self._heirs.get(old.trace)
@@ -184,7 +237,7 @@ class _Matcher:
 
 def _may_hold(expectation: Expectation, row: Term) -> bool:
     """Whether it runs over a table that was not unrolled, and that has this row or is out of sight, as in a file."""
-    tables = [each.parts[0] for each in expectation.subject.walk() if each.operator == "each"]
+    tables = tables_of(expectation.subject)
     is_in_sight = any(part.form in (Form.LIST, Form.MAP) for table in tables for part in table.walk())
     return any(row in table.parts for table in tables) if is_in_sight else bool(tables)
 
@@ -212,6 +265,12 @@ def _destructures(heir: Trace, subject: Term) -> bool:
     word = last_word(subject.parts[0])
     assignments = (each.parts for each in heir.case.body.walk() if each.form in (Form.DECLARE, Form.ASSIGN))
     return any(last_word(value) == word and target.form is Form.LIST for target, value in assignments)
+
+
+def _variable(placed: Placed) -> frozenset[str]:
+    """Two objects that were made alike trace alike, and only their names tell them apart."""
+    declared = (each.parts[0].text for each in placed.trace.steps if each.form in (Form.DECLARE, Form.ASSIGN))
+    return names_in(placed.check.written).intersection(declared)
 
 
 def _hindrance(old: Placed, new: Placed) -> str | None:

@@ -15,9 +15,11 @@ from ..syntax.terms import (
     Form,
     Term,
     last_word,
+    listed,
     names_in,
     number,
     operation,
+    string,
     word_set,
 )
 from .tracing.expectations import Expectation, Relation
@@ -78,7 +80,7 @@ def compare(old: Expectation, new: Expectation) -> Comparison:
     if _is_reversed(old, new):
         return CHANGED
     is_predicate = old.relation in (Relation.TRUTHY, Relation.FALSY) and old.subject.form is Form.CALL
-    if _rank(new) < _rank(old) or (
+    if rank(new) < rank(old) or (
         is_predicate and new.relation in (Relation.DIFFERS, Relation.TYPE, Relation.EITHER, Relation.AMONG)
     ):
         return _weaker("it says less")
@@ -114,14 +116,15 @@ def covers(new: Expectation, old: Expectation) -> bool:
     if old.relation is Relation.RAISES and old.expected == NOTHING:
         return operation("error of", old.subject) in new.subject.walk()
     is_there = old.relation is Relation.TRUTHY or old.expected.text in ("null", "undefined", "Ok")
-    return is_there and _rank(old) == 1 and new.relation is not Relation.RUNS and is_part_of(new.subject, old.subject)
+    return is_there and rank(old) == 1 and new.relation is not Relation.RUNS and is_part_of(new.subject, old.subject)
 
 
 def _weaker(why: str) -> Comparison:
     return Comparison(Shift.WEAKER, why)
 
 
-def _rank(expectation: Expectation) -> int:
+def rank(expectation: Expectation) -> int:
+    """How much it pins down, from 0 (only that the code runs) to 4 (one value)."""
     if expectation.relation is Relation.SATISFIES and expectation.expected.form is Form.CALL:
         return 4 if expectation.expected.parts[1:] else 2
     if expectation.relation is Relation.SATISFIES:
@@ -151,7 +154,7 @@ def _same_relation(old: Expectation, new: Expectation) -> Comparison:
             return _inclusions(old.expected, new.expected)
         case _ if _wildcards(new.expected) > _wildcards(old.expected):
             return _weaker("part of what it expects is now a wildcard")
-        case Relation.SATISFIES if _rank(new) < _rank(old) or _is_fewer(new.expected, old.expected):
+        case Relation.SATISFIES if rank(new) < rank(old) or _is_fewer(new.expected, old.expected):
             return _weaker("it says less")
         case _:
             return CHANGED
@@ -230,6 +233,8 @@ def _narrowed(old: Expectation, new: Expectation) -> str | None:
         inner = next((part for part in inner.parts if old.subject in part.walk()), None)
         if inner is None:
             return None
+    if _is_emptiness(new) and old.expected in (string(""), listed([])):
+        return None
     lossy = _LOSSY if old.expected != new.expected else _LOSSY - {"len", "count", "keys"}
     if any(
         each.text in lossy or (each.form is Form.INDEX and each.parts[1].text == "slice") or last_word(each) in lossy
@@ -265,7 +270,7 @@ def _says_the_same(one: Expectation, other: Expectation) -> bool:
         case Relation.EQUALS, Relation.TRUTHY:
             return one.expected == TRUE
         case Relation.EQUALS, Relation.FALSY:
-            return one.expected == FALSE or (one.subject.operator == "len" and one.expected == number(0))
+            return one.expected == FALSE or _is_emptiness(one)
         case Relation.AT_LEAST, Relation.DIFFERS | Relation.TRUTHY:
             return one.subject.operator == "len" and numeric(one.expected) == (0 if one.margin == TRUE else 1)
         case Relation.EQUALS, Relation.CONTAINS:
@@ -279,12 +284,16 @@ def _says_the_same(one: Expectation, other: Expectation) -> bool:
 def _is_reversed(old: Expectation, new: Expectation) -> bool:
     pair = {old.relation, new.relation}
     if pair == {Relation.EQUALS, Relation.DIFFERS}:
-        return old.expected == new.expected and old.expected in (NULL, UNDEFINED)
+        return old.expected == new.expected and (old.expected in (NULL, UNDEFINED) or _is_emptiness(old))
     if new.relation in (Relation.TRUTHY, Relation.FALSY):
         return old.expected in (TRUE, FALSE)
     if new.relation is Relation.CONTAINS:
         return old.relation is Relation.EQUALS and old.expected in (NULL, UNDEFINED)
     return new.relation is Relation.TYPE and new.expected.text == "Err" and "unwrap_err" not in names_in(old.subject)
+
+
+def _is_emptiness(expectation: Expectation) -> bool:
+    return expectation.subject.operator == "len" and expectation.expected == number(0)
 
 
 def _implies(new: Expectation, old: Expectation) -> bool:
@@ -293,7 +302,7 @@ def _implies(new: Expectation, old: Expectation) -> bool:
     if new.relation is Relation.RAISES or old.relation is Relation.RAISES:
         return False
     if new.relation not in (Relation.EQUALS, Relation.NEAR):
-        return _rank(new) > _rank(old) == 1 and old.relation not in (Relation.FALSY, Relation.EITHER)
+        return rank(new) > rank(old) == 1 and old.relation not in (Relation.FALSY, Relation.EITHER)
     value, limit = numeric(new.expected), numeric(old.expected)
     match old.relation:
         case Relation.AT_LEAST | Relation.AT_MOST if value is not None and limit is not None:

@@ -1,6 +1,7 @@
 """An expectation as one test reaches it, with whatever stands between it and a failing run."""
 
 from enum import StrEnum
+from functools import lru_cache
 
 from attrs import evolve, frozen
 
@@ -37,11 +38,12 @@ class Check:
     """Made by a fixture or an `unwrap`. It can stand in for a lost check, and is not missed itself."""
 
 
-def called_names(term: Term) -> set[str]:
+@lru_cache(maxsize=4096)
+def called_names(term: Term) -> frozenset[str]:
     """What a term calls, and the names that it calls them through."""
     calls = [each.parts[0] for each in term.walk() if each.form is Form.CALL]
     owners = [callee.parts[0] for callee in calls if callee.form is Form.MEMBER and callee.parts[0].form is Form.NAME]
-    return {last_word(each) for each in (*calls, *owners)} - {""}
+    return frozenset(last_word(each) for each in (*calls, *owners)) - {""}
 
 
 def concluded(checks: list[Check], last_act: Check | None) -> list[Check]:
