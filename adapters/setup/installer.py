@@ -85,9 +85,9 @@ class Installer:
         if self.sandbox.has_fixed_paths or not venvs:
             await _copy(setup, setup.installed, shell)
         else:
-            # A venv names its own path, and only the sandbox makes that the same in every checkout.
+            # A venv names its own path, and only bubblewrap makes that the same in every checkout.
             await _copy(setup, (path for path in setup.installed if path not in venvs), shell)
-            await self._install(await self.plan(setup.commit), shell)
+            await self._install(await self.plan(setup.commit), await self._behind_learnt_hosts(shell))
 
     async def rebuild(self, shell: Shell, setup: Setup) -> None:
         """In place of `furnish`, for a checkout whose source is no longer what `setup` was built from."""

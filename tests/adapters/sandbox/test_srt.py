@@ -78,6 +78,14 @@ async def test_the_coders_work_is_saved_and_its_tests_run_in_a_clean_checkout(tm
         assert "1 passed" in await output_of(shell, "python -m pytest -q")
 
 
+async def test_a_python_project_is_installed_in_the_coders_folder_and_can_gain_a_dependency(tmp_path):
+    repo = make_repo(tmp_path / "repo", {"a.py": "", "requirements.txt": "six\n"})
+    checkouts = checkouts_of(repo, program=SandboxProgram.SRT)
+    shell = await Workspace(checkouts=checkouts, folder=tmp_path / "coder", identity=GitSettings()).open()
+    found = await output_of(shell, "pip install --quiet idna && python -c 'import idna, six; print(idna.__file__)'")
+    assert found.startswith(f"{shell.tree}/.venv/")
+
+
 async def test_what_it_cannot_do_or_lacks_is_said(tmp_path, monkeypatch):
     with pytest.raises(Trouble, match=r"sandbox\.open_loopback"):
         await srt_shell(tmp_path / "a", allow_ports=(5432,)).prove()
