@@ -76,13 +76,12 @@ def _check(verdict: Verdict) -> str:
     outcome = _OUTCOMES[verdict.outcome]
     if verdict.gate == "repro" and verdict.outcome is Outcome.NOT_RUN:
         outcome = "**NOT PROVED**"
-    summary = verdict.summary.removeprefix(outcome.strip("*")).lstrip(":. ")
     lines = [_finding(finding, "  ") for finding in verdict.findings]
     sizes = itertools.accumulate(map(len, lines))
     shown = [line for line, size in zip(lines, sizes, strict=True) if size <= _FINDINGS_CHARACTERS]
     if more := len(lines) - len(shown):
         shown.append(f"  - and {more} more")
-    return "\n".join((f"- **{verdict.gate}** {outcome}: {inline(_clipped(summary))}", *shown))
+    return "\n".join((f"- **{verdict.gate}** {outcome}: {inline(_clipped(verdict.summary))}", *shown))
 
 
 def _finding(finding: Finding, indent: str = "") -> str:

@@ -13,12 +13,11 @@ from ..domain.tickets import Kind
 from ..domain.verdicts import Finding, Outcome, Verdict, Weight
 from .baseline import suites_for
 from .change import Change, Tools
-from .proof.missing import Gaps
+from .proof.missing import Gaps, gaps_of
 from .proof.trial import Observation, Seen, Trial, try_on_base
 from .proof.unnoticed import Reverts, revert_each_hunk
 from .suite.edits import Edits, read_edits
 from .suite.wording import counted, presentable, timed_out
-from .tamper.inventory import is_test_path
 
 NAME = "repro"
 _HOW_TO_PROVE = (
@@ -35,8 +34,11 @@ async def repro_gate(change: Change, tools: Tools) -> Verdict:
         verdict = await _prove(change, tools)
     except Trouble as trouble:
         verdict = change.verdict(NAME, Outcome.ERRORED, str(trouble))
-    if verdict.outcome in (Outcome.FAILED, Outcome.ERRORED):
-        verdict = _excused(verdict, change, binds=mode is ReproMode.REQUIRED or change.kind is Kind.BUGFIX)
+    binds = mode is ReproMode.REQUIRED or change.kind is Kind.BUGFIX
+    if verdict.outcome is Outcome.FAILED:
+        verdict = _excused(verdict, change, binds=binds)
+    elif verdict.outcome is Outcome.ERRORED and not binds:
+        verdict = _not_proved(change, f"the proof errored, and this change needs none: {verdict.summary}")
     return presentable(verdict, tools.redact)
 
 
@@ -47,20 +49,22 @@ async def _prove(change: Change, tools: Tools) -> Verdict:
     suites = await suites_for(tools.checkouts, change.files)
     if not suites:
         return _not_proved(change, "the base declares no test command")
-    edits = await trio.to_thread.run_sync(read_edits, change)
+    edits = await read_edits(change)
     if not edits.sources:
         return _not_proved(change, "the change touches no source file")
-    gaps = await trio.to_thread.run_sync(_gaps, await change.history.paths(change.base), edits)
+    gaps = await trio.to_thread.run_sync(gaps_of, edits)
     trials = [await try_on_base(suite, edits, gaps) for suite in suites]
     verdict = await trio.to_thread.run_sync(_judge, trials, edits, gaps)
     if verdict.outcome is Outcome.ERRORED:
         return verdict
+    # A test can read a docstring, so such a change may be proved. It need not be.
+    if verdict.outcome is Outcome.FAILED and await trio.to_thread.run_sync(_only_comments, edits):
+        return _not_proved(change, "the change touches only comments in its source files")
     return _with_reverts(verdict, await revert_each_hunk(trials, edits))
 
 
-def _gaps(base_paths: Sequence[str], edits: Edits) -> Gaps:
-    added = frozenset(source.file.path for source in edits.sources if source.file.before != source.file.path)
-    return Gaps(frozenset(path for path in base_paths if not is_test_path(path)), added)
+def _only_comments(edits: Edits) -> bool:
+    return all(source.differs_only_in_comments() for source in edits.sources)
 
 
 def _judge(trials: Sequence[Trial], edits: Edits, gaps: Gaps) -> Verdict:
@@ -91,12 +95,12 @@ def _by_exit_code(trial: Trial, edits: Edits, gaps: Gaps) -> Verdict:
         return _not_proved(change, f"{command} reports no single tests, and {why}")
     if trial.unfixed.ok:
         return _refused(change, f"with the change's tests, {command} {Seen.PASSES.value}")
+    seen = Finding(text=f"What {command} printed on the base's source", weight=Weight.ADVICE, detail=output)
     if trial.unfixed.could_not_start or gaps.explain_exit(output):
         why = f"with the change's tests, {command} {Seen.DOES_NOT_LOAD.value}"
-        return _refused(change, why, [Finding(text=why, detail=output)])
+        return _refused(change, why, [evolve(seen, weight=Weight.BLOCKING)])
     summary = f"proved by exit code only: with the change's tests, {command} {Seen.FAILS.value}"
     caveat = f"{command} reports no single tests, so which of them failed on the base's source, and why, is unchecked."
-    seen = Finding(text=f"What {command} printed on the base's source", weight=Weight.ADVICE, detail=output)
     return change.verdict(NAME, Outcome.PASSED, summary, [seen], [caveat])
 
 
@@ -148,19 +152,18 @@ def _excused(verdict: Verdict, change: Change, *, binds: bool) -> Verdict:
     """A missing proof stands as a failure only where it binds and the coder gave no reason."""
     reason = (change.claim.why_no_proof or "").strip()
     if binds and not reason:
-        how = [Finding(text=f"{verdict.summary}. {_HOW_TO_PROVE}")] if verdict.outcome is Outcome.FAILED else []
-        return evolve(verdict, findings=(*how, *verdict.findings))
+        return evolve(verdict, findings=(Finding(text=_HOW_TO_PROVE), *verdict.findings))
     weight = Weight.CLAIMED if binds else Weight.ADVICE
     claims = [Finding(text=f"The coder gives no proof, because: {reason}", weight=weight)] if reason else []
-    excused = _not_proved(change, verdict.summary.removeprefix("NOT PROVED: "))
+    excused = _not_proved(change, verdict.summary)
     findings = (*claims, *(evolve(finding, weight=Weight.ADVICE) for finding in verdict.findings))
     return evolve(excused, findings=findings, unverified=(*excused.unverified, *verdict.unverified))
 
 
 def _refused(change: Change, why: str, findings: Sequence[Finding] = ()) -> Verdict:
-    return change.verdict(NAME, Outcome.FAILED, f"NOT PROVED: {why}", findings)
+    return change.verdict(NAME, Outcome.FAILED, why, findings)
 
 
 def _not_proved(change: Change, why: str) -> Verdict:
     unverified = ["No test was seen to fail without this change and pass with it."]
-    return change.verdict(NAME, Outcome.NOT_RUN, f"NOT PROVED: {why}", unverified=unverified)
+    return change.verdict(NAME, Outcome.NOT_RUN, why, unverified=unverified)

@@ -15,11 +15,9 @@ from .baseline import on_both, suites_for
 from .change import Change, Tools
 from .proof.trial import start_early
 from .suite.comparison import Comparison, Report
-from .suite.declarations import Declarations
 from .suite.edits import Edits, read_edits
 from .suite.overlap import may_overlap
 from .suite.wording import counted, presentable
-from .tamper.inventory import accounted_for
 
 NAME = "tests"
 _WORST_FIRST = (Outcome.FAILED, Outcome.ERRORED, Outcome.NOT_RUN, Outcome.PASSED)
@@ -31,7 +29,7 @@ async def tests_gate(change: Change, tools: Tools) -> Verdict:
     suites = await suites_for(tools.checkouts, change.files)
     if not suites:
         return _not_run(change, "the base declares no test command; set `test_cmd` in .no_human.yml")
-    edits = await trio.to_thread.run_sync(read_edits, change)
+    edits = await read_edits(change)
     reports = [await _judge(suite, change, tools, edits) for suite in suites]
     left_out = await trio.to_thread.run_sync(_left_out, reports, edits)
     verdict = change.verdict(
@@ -65,8 +63,9 @@ async def _compare(suite: Suite, change: Change, edits: Edits) -> Report:
         await suite.checkouts.prepare()
         text = "the change's dependencies cannot be installed, and the base's can"
         return Report(Outcome.FAILED, text, (Finding(text=text, detail=str(failure)),))
-    followed = Declarations(await accounted_for(change))
-    comparison = Comparison(suite=suite, edits=edits, followed=followed, base=base, head=head)
+    comparison = Comparison(suite=suite, edits=edits, base=base, head=head)
+    if await trio.to_thread.run_sync(comparison.doubts_the_base):
+        comparison = evolve(comparison, base=await suite.on(Version(change.base), anew=True))
     if await trio.to_thread.run_sync(comparison.deserves_rerun):
         # All of it, in a new checkout: on its own, a test that another test now spoils would pass for a flake.
         comparison = evolve(comparison, rerun=await suite.afresh(Version(change.head)))
@@ -87,4 +86,4 @@ def _left_out(reports: Sequence[Report], edits: Edits) -> list[str]:
 
 
 def _not_run(change: Change, why: str) -> Verdict:
-    return change.verdict(NAME, Outcome.NOT_RUN, f"NOT RUN: {why}", unverified=["No test was run."])
+    return change.verdict(NAME, Outcome.NOT_RUN, why, unverified=["No test was run."])

@@ -34,10 +34,13 @@ def expand_aliases(script: str, project: Project, depth: int = 0) -> str:
 
 def declared_package_script(project: Project) -> str | None:
     script = _scripts(project).get("test")
-    if not script or "no test specified" in script:
-        return None
+    return f"{locked_manager(project) or 'npm'} test" if script and "no test specified" not in script else None
+
+
+def locked_manager(project: Project) -> str | None:
+    """The package manager other than npm whose lock file the project has."""
     managers = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
-    return next((name for lock, name in managers.items() if lock in project.paths), "npm") + " test"
+    return next((name for lock, name in managers.items() if lock in project.paths), None)
 
 
 def declared_make_target(project: Project) -> str | None:

@@ -1,6 +1,7 @@
 """`go test`, through its JSON event stream."""
 
 import json
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -32,7 +33,8 @@ def _read(remains: Remains) -> Iterator[Result]:
     with_red_tests = {package for (package, test), status in ended.items() if test and status is Status.FAILED}
     for (package, test), status in ended.items():
         output = "".join(printed[package, test])
-        place = package.removeprefix(module).lstrip("/") if module and package.startswith(module) else ""
+        is_own = module and f"{package}/".startswith(f"{module}/")
+        place = posixpath.normpath(remains.cwd + package.removeprefix(module)) if is_own else ""
         if test:
             name, reason = test.partition("/")[0], output.strip().partition("\n")[0]
             yield Result(id=f"{package}.{test}", status=status, name=name, place=place, reason=reason, output=output)

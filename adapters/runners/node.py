@@ -7,9 +7,16 @@ from .project import Project
 from .runner import Call, Runner
 
 _REPORTER = r"""
+import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { inspect } from 'node:util';
+
+// Node runs every file of a test folder. One that checks something, and is neither a suite nor a helper, is a test.
+function isScript(file) {
+  const source = readFileSync(file, 'utf8');
+  return /\b(assert|expect|throw|exit)/.test(source) && !/node:test|^\s*(module\.)?exports?\b/m.test(source);
+}
 
 export default async function* (events) {
   const titles = [], printed = new Map();
@@ -23,10 +30,12 @@ export default async function* (events) {
     const error = data.details?.error, throughSubtests = error?.failureType === 'subtestsFailed';
     if (error && !throughSubtests) cause = error.cause ?? error;
     const wholeFile = data.nesting === 0 && resolve(data.name) === file;
-    if ((wholeFile || data.details?.type === 'suite') && (!error || throughSubtests)) continue;
+    const script = wholeFile && !throughSubtests && isScript(file);
+    if (!script && (wholeFile || data.details?.type === 'suite') && (!error || throughSubtests)) continue;
 
     const record = { id: file, status: 'broken', name: '', file, reason: '', output: '' };
     if (wholeFile) {
+      if (script) record.status = error ? 'failed' : 'passed';
       record.output = printed.get(file) ?? String(cause);
       record.reason = record.output.match(/^\w*Error\b.*/m)?.[0] ?? String(cause);
     } else {

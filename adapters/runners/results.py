@@ -23,7 +23,10 @@ class Result:
     name: str = ""
     """The function's name or the test's title, without parameters."""
     place: str = ""
-    """As much of the test file's path as the runner tells: all of it, its end, a folder, or nothing."""
+    """As much of the test file's path as the runner tells: all of it, its end, a folder, or nothing.
+
+    The top folder is ".".
+    """
     reason: str = ""
     """The error's type and message."""
     output: str = ""
@@ -36,7 +39,14 @@ class Result:
     def red(self) -> bool:
         return self.status in (Status.FAILED, Status.BROKEN)
 
+    @property
+    def is_script(self) -> bool:
+        """Whether the test is a whole file, which passes by running to its end."""
+        return bool(self.place) and not self.name and self.status is not Status.BROKEN
+
     def may_be_in(self, path: str) -> bool:
+        if self.place == ".":
+            return "/" not in path
         return not self.place or f"/{self.place}/" in f"/{path}/"
 
 
@@ -51,12 +61,18 @@ class Run:
     reported: bool = False
     """Whether a runner listed its tests. If none did, the exit code is all that is known."""
     complete: bool = False
-    """Whether every runner that the command calls is known, and did so."""
+    """Whether only known runners come after the first, so that a red test can hide no other program's failure."""
+    lost_a_report: bool = False
+    """Whether some call of a runner left no report, or had it overwritten."""
     results: tuple[Result, ...] = ()
 
     @property
     def ok(self) -> bool:
         return self.exit_code == 0 and not self.timed_out
+
+    @property
+    def green(self) -> bool:
+        return self.ok and not any(result.red for result in self.results)
 
     @property
     def ran_tests(self) -> bool:

@@ -48,15 +48,20 @@ class Suite:
     def timeout_s(self) -> float:
         return self.checkouts.config.test_timeout.total_seconds()
 
-    async def on(self, version: Version, only: Selection | None = None) -> Run:
+    async def on(self, version: Version, only: Selection | None = None, *, anew: bool = False) -> Run:
         """If the caller that is making this run is cancelled, the next in line makes it."""
-        path = self.checkouts.cache / self._record(version, only)
-        async with _making.setdefault(path, trio.Lock()):
-            run = await trio.to_thread.run_sync(_recall, path)
+        name = self._record(version, only)
+        shared, own = self.checkouts.cache / name, self.checkouts.scratch / name
+        is_base = version == Version(self.checkouts.base)
+        async with _making.setdefault(shared, trio.Lock()):
+            run = None if anew else await trio.to_thread.run_sync(_recall, shared)
+            # A failure may be the machine's, and mended since. Only the base's are checked before they are relied on.
+            if not is_base and not anew and not (run and run.green):
+                run = await trio.to_thread.run_sync(_recall, own)
             if run is None:
                 run = await self.afresh(version, only)
                 if not run.broken:
-                    await trio.to_thread.run_sync(_remember, path, run)
+                    await trio.to_thread.run_sync(_remember, shared if is_base or run.green else own, run)
             return run
 
     async def afresh(self, version: Version, only: Selection | None = None, timeout_s: float | None = None) -> Run:
@@ -75,7 +80,7 @@ class Suite:
 
     def key(self, version: Version, only: Selection | None = None) -> str:
         sandbox, config = self.checkouts.sandbox, self.checkouts.config
-        machine = toolchain_identity(sandbox), sandbox.toolchains.env["PATH"]
+        machine = toolchain_identity(sandbox), sandbox.toolchains.env["PATH"], sandbox.allow_hosts
         return digest(version, only, self.command, config, machine, self.checkouts.copies.stamp)
 
     def _record(self, version: Version, only: Selection | None = None) -> str:

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from shlex import quote
 
 from .listing import LISTING, read_listing
@@ -9,6 +10,7 @@ from .project import Project
 from .runner import Call, Runner
 
 _TEST_FILE = r"^(?!(.*/)?(testdata|fixtures|vendor|node_modules|examples?)/)(.*/)?(test[^/]*|[^/]*_test)\.py$"
+_USES_UNITTEST = re.compile(r"\bunittest\b|\bTestCase\b")
 _PYTHON_MANIFEST = r"^(pyproject\.toml|setup\.(py|cfg)|requirements[^/]*\.txt|manage\.py)$"
 _OTHER_MANIFEST = r"^(go\.mod|Cargo\.toml|pom\.xml|build\.gradle(\.kts)?)$"
 
@@ -94,15 +96,23 @@ def _instrument(call: Call) -> list[str]:
 
 
 def _declared(project: Project) -> str | None:
-    files = python_test_files(project)
-    if not any(re.search(r"\bunittest\b|\bTestCase\b", text) for text in project.sample(files)):
-        return None
-    if "manage.py" in project.paths:
-        return "python3 manage.py test"
-    folder = min(map(posixpath.dirname, files), key=len)
-    # Discovery enters packages only.
-    reachable = not folder or f"{folder.partition('/')[0]}/__init__.py" in project.paths
-    return "python3 -m unittest discover" + ("" if reachable else f" -s {quote(folder)}")
+    packages = {posixpath.dirname(path) for path in project.matching(r"/__init__\.py$")}
+    reached: defaultdict[str, list[str]] = defaultdict(list)
+    for path in python_test_files(project):
+        reached[_discovery(path, packages)].append(path)
+    calls = sorted(call for call, files in reached.items() if any(map(_USES_UNITTEST.search, project.sample(files))))
+    return "python3 manage.py test" if calls and "manage.py" in project.paths else "; ".join(calls) or None
+
+
+def _discovery(path: str, packages: set[str]) -> str:
+    """The call that finds this file. Discovery enters packages only, and takes one pattern."""
+    root: str = posixpath.dirname(path)
+    while root in packages:
+        root = posixpath.dirname(root)
+    start = f" -s {quote(root)}" if root else ""
+    return f"python3 -m unittest discover{start}" + (
+        "" if posixpath.basename(path).startswith("test") else " -p '*_test.py'"
+    )
 
 
 UNITTEST = Runner(

@@ -3,6 +3,7 @@
 import re
 import shlex
 
+from ..runners.aliases import locked_manager
 from ..runners.project import Project
 from .declared import dig, read_json
 
@@ -12,9 +13,8 @@ _PNPM_FOR_LOCK = {"5": "7", "6": "8"}
 
 def install_node(project: Project) -> list[str]:
     package = read_json(project.text("package.json"))
-    locks = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
     named, _, version = dig(package, str, "packageManager").partition("+")[0].partition("@")
-    manager = next((name for lock, name in locks.items() if lock in project.paths), named)
+    manager = locked_manager(project) or named
     version = version if manager == named else ""
     # Even with no dependencies, the tests are run through it.
     if manager == "pnpm":

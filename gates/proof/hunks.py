@@ -10,7 +10,7 @@ from attrs import frozen
 
 from ...adapters.runners.suite import Version
 from ..suite.edits import Edits, Source
-from ..syntax.languages import Language, language_of, parser_for
+from ..suite.lines import bare_lines, lines_of
 
 # Dependencies are installed before a hunk is reverted, so reverting these would show nothing.
 _DEPENDENCIES = re.compile(
@@ -39,8 +39,8 @@ def _hunks(source: Source, base: str, head: str) -> Iterator[Hunk]:
     if not (source.file.before and source.file.after) or b"\0" in before + after:
         yield Hunk(path=path, line=None, patch="", reverted=partial(Version, head, donor=base, taken=(path,)))
         return
-    old, new = _lines(before), _lines(after)
-    old_code, new_code = _bare_lines(path, before), _bare_lines(path, after)
+    old, new = lines_of(before), lines_of(after)
+    old_code, new_code = bare_lines(path, before), bare_lines(path, after)
 
     def without(removed: slice, added: slice) -> Version:
         content = b"".join([*new[: added.start], *old[removed], *new[added.stop :], source.after.tests])
@@ -62,23 +62,3 @@ def _span(start: int, count: int) -> slice:
     # Git counts from one, and numbers a side with no lines by the line before it.
     first = start - bool(count)
     return slice(first, first + count)
-
-
-def _lines(content: bytes) -> list[bytes]:
-    """As git counts them: only a line feed ends one."""
-    *whole, last = content.split(b"\n")
-    return [*(line + b"\n" for line in whole), *filter(None, [last])]
-
-
-def _bare_lines(path: str, content: bytes) -> list[bytes]:
-    """Each line without its comments and docstrings, which no test could notice."""
-    bare = bytearray(content)
-    waiting = [parser_for(path).parse(content).root_node] if language_of(path) else []
-    while waiting:
-        node = waiting.pop()
-        is_docstring = node.type == "expression_statement" and [child.type for child in node.children] == ["string"]
-        if node.type.endswith("comment") or (is_docstring and language_of(path) is Language.PYTHON):
-            bare[node.start_byte : node.end_byte] = re.sub(rb"[^\n]", b" ", content[node.start_byte : node.end_byte])
-        else:
-            waiting += node.named_children
-    return [line.rstrip() for line in _lines(bytes(bare))]

@@ -1,6 +1,9 @@
 """Compares the runs of one test command on the base and on the head."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
+from enum import Enum
 from functools import cached_property
 
 from attrs import frozen
@@ -8,10 +11,19 @@ from attrs import frozen
 from ...adapters.runners.results import Result, Run, Status
 from ...adapters.runners.suite import Suite
 from ...domain.verdicts import Finding, Outcome, Weight
-from .declarations import Declarations
 from .edits import Edits
 from .vanished import vanished_tests
 from .wording import tally, timed_out
+
+_ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
+
+
+class _Failure(Enum):
+    EDITED = "{fails}, and this change wrote or edited it"
+    OLD = "was already failing on the base"
+    NEW = "is new and fails"
+    FLAKY = "is flaky: it failed, then passed on a rerun"
+    CAUSED = "{fails} with this change"
 
 
 @frozen
@@ -30,10 +42,13 @@ class Report:
 class Comparison:
     suite: Suite
     edits: Edits
-    followed: Declarations
     base: Run
     head: Run
     rerun: Run | None = None
+
+    def doubts_the_base(self) -> bool:
+        """Whether an old failure now has another reason. The base's run may date from before the machine was mended."""
+        return not self._obstacle() and any(self._fails_differently(red) for red in self._red)
 
     def deserves_rerun(self) -> bool:
         """Whether something failed that a second run could excuse."""
@@ -41,7 +56,7 @@ class Comparison:
             return False
         if not self.head.reported:
             return self.base.ok and not self.head.ok and not self.base.reported and not self.edits.test_paths
-        return self.head.ran_tests and any(not self._is_own(red) and not self._was_red(red) for red in self._red)
+        return self.head.ran_tests and _Failure.CAUSED in map(self._kind, self._red)
 
     def report(self) -> Report:
         return self._obstacle() or (self._by_test() if self.head.reported else self._by_exit_code())
@@ -53,6 +68,9 @@ class Comparison:
         if self.base.broken and self.head.broken and (self.head.reported or self.head.could_not_start):
             said = next((result.reason for result in self.head.results if result.red), None)
             cause = said or self.head.output.rpartition("\n")[2] or f"exit code {self.head.exit_code}"
+            if not self.suite.command.set_up:
+                text = f"{self.suite.command} cannot run ({cause}); list it in `test_commands` to have it set up"
+                return Report(Outcome.NOT_RUN, text, (), (f"No test in {self.suite.command.cwd} was run.",))
             advice = "install what it needs, or set `install_cmd` and `test_cmd` in .no_human.yml"
             return self._errored(f"{self.suite.command} cannot run on the base either ({cause}); {advice}", self.head)
         return None
@@ -72,7 +90,7 @@ class Comparison:
         if self.base.broken:
             text = f"{command} fails on the base too, and its exit code cannot show whether anything else broke"
             finding = Finding(text=f"{command} was already failing", weight=Weight.ADVICE, detail=output)
-            return Report(Outcome.NOT_RUN, f"NOT RUN: {text}", (finding,), (f"{text}.",))
+            return Report(Outcome.NOT_RUN, text, (finding,), (f"{text}.",))
         if self.rerun and self.rerun.ok:
             flake = Finding(text=f"{command} is flaky: it failed, then passed", weight=Weight.ADVICE, detail=output)
             return Report(Outcome.PASSED, f"{command}: passed on a rerun, by exit code only", (flake,), caveat)
@@ -85,29 +103,22 @@ class Comparison:
         if not _any_blocks(findings):
             # A failure can take other tests down with it, and those have not been tampered with.
             heads = [run for run in (self.head, self.rerun) if run]
-            findings += [*vanished_tests(self.base, heads, self.edits, self.followed), *self._unexplained_exit()]
+            findings += [*vanished_tests(self.base, heads, self.edits), *self._unexplained_exit()]
         if not _any_blocks(findings) and not self.head.passed | self._passed_on_rerun:
             text = f"no test of {command} passes on either commit" if self._red else f"{command} found no test to run"
-            return Report(Outcome.NOT_RUN, f"NOT RUN: {text}", tuple(findings), ("No test was seen to pass.",))
-        excused = [result for result in self._red if not self._is_own(result)]
-        old, flaky = sum(map(self._was_red, excused)), sum(not self._was_red(r) and self._recovered(r) for r in excused)
+            return Report(Outcome.NOT_RUN, text, tuple(findings), ("No test was seen to pass.",))
+        kinds = Counter(map(self._kind, self._red))
+        old, flaky = kinds[_Failure.OLD], kinds[_Failure.FLAKY]
         notes = [text for count, text in ((old, f"{old:,} already failing"), (flaky, f"{flaky:,} flaky")) if count]
         summary = f"{command}: {tally(self.head)}" + (f" ({', '.join(notes)})" if notes else "")
         outcome = Outcome.FAILED if _any_blocks(findings) else Outcome.PASSED
         return Report(outcome, summary, tuple(findings), tuple(self._unverified()), self.head)
 
     def _finding(self, result: Result) -> Finding:
-        fails = "does not load" if result.status is Status.BROKEN else "fails"
-        if self.edits.touches(result):
-            text, weight = f"{fails}, and this change wrote or edited it", Weight.BLOCKING
-        elif self._was_red(result):
-            text, weight = "was already failing on the base", Weight.ADVICE
-        elif self._is_own(result):
-            text, weight = "is new and fails", Weight.BLOCKING
-        elif self._recovered(result):
-            text, weight = "is flaky: it failed, then passed on a rerun", Weight.ADVICE
-        else:
-            text, weight = f"{fails} with this change", Weight.BLOCKING
+        kind = self._kind(result)
+        text = kind.value.format(fails="does not load" if result.status is Status.BROKEN else "fails")
+        text += ", though with another error" * self._fails_differently(result)
+        weight = Weight.ADVICE if kind in (_Failure.OLD, _Failure.FLAKY) else Weight.BLOCKING
         file, line = self.edits.locate(result)
         return Finding(text=f"{result.id} {text}", weight=weight, file=file, line=line, detail=result.output)
 
@@ -124,20 +135,32 @@ class Comparison:
             yield f"{command} cannot run on the base, so a test that stopped running would go unseen."
         elif not self.head.ok and not self._red:
             yield f"{command} exits with code {self.head.exit_code} though no test fails, as it does on the base."
-        elif not self.head.ok and not self.head.complete:
+        elif not self.head.ok and (self.head.lost_a_report or not self.head.complete):
             yield f"{command} fails, and not every part of it reported its tests, so a new failure could go unseen."
+        elif self.head.lost_a_report:
+            yield f"Not every part of {command} reported its tests, so a new failure could go unseen."
 
-    def _is_own(self, result: Result) -> bool:
+    def _kind(self, result: Result) -> _Failure:
         """The change's own tests are never excused."""
-        is_new = result.status is Status.FAILED and result.id not in self._before and not self._was_red(result)
-        return is_new or self.edits.touches(result)
+        if self.edits.touches(result):
+            return _Failure.EDITED
+        if self._old_failure(result):
+            return _Failure.OLD
+        if result.status is Status.FAILED and result.id not in self._before:
+            return _Failure.NEW
+        return _Failure.FLAKY if self._recovered(result) else _Failure.CAUSED
 
-    def _was_red(self, result: Result) -> bool:
-        if result.id in self._before:
-            return self._before[result.id].red
-        if result.status is Status.FAILED and any(not r.place or r.place == result.place for r in self._unloaded):
-            return True
-        return (result.name, self.edits.former_place(result.place)) in self._red_before_a_move
+    def _old_failure(self, result: Result) -> Result | None:
+        if before := self._before.get(result.id):
+            return before if before.red else None
+        unloaded = (
+            each for each in self._unloaded if result.status is Status.FAILED and each.place in ("", result.place)
+        )
+        return next(unloaded, None) or self._red_before_a_move.get((result.name, self.edits.former_place(result.place)))
+
+    def _fails_differently(self, result: Result) -> bool:
+        old = self._old_failure(result) if self._kind(result) is _Failure.OLD else None
+        return old is not None and _ADDRESS.sub("", old.reason) != _ADDRESS.sub("", result.reason)
 
     def _recovered(self, result: Result) -> bool:
         if self.rerun and result.status is Status.BROKEN:
@@ -157,9 +180,9 @@ class Comparison:
         return [result for result in self.base.results if result.status is Status.BROKEN]
 
     @cached_property
-    def _red_before_a_move(self) -> set[tuple[str, str]]:
+    def _red_before_a_move(self) -> dict[tuple[str, str], Result]:
         now = self.head.by_id()
-        return {(result.name, result.place) for result in self.base.results if result.red and result.id not in now}
+        return {(each.name, each.place): each for each in self.base.results if each.red and each.id not in now}
 
     @cached_property
     def _passed_on_rerun(self) -> set[str]:

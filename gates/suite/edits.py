@@ -1,16 +1,20 @@
 """A change, split into what it does to tests and what it does to source."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+import trio
 from attrs import frozen
 
 from ...adapters.git.history import ChangedFile
 from ...adapters.runners.results import Result, Status
 from ...adapters.runners.suite import Version
 from ..change import Change
-from ..tamper.inventory import DeclaredTest, inline_test_spans, is_test_path, tests_in
+from ..syntax.languages import language_of
+from ..tamper.inventory import DeclaredTest, inline_test_spans, tests_in
 from .declarations import Declarations
+from .layout import Layout
+from .lines import bare_lines
 
 _PROSE = re.compile(
     r"\.(md|mdx|rst|adoc)$|^(docs?|\.github)/|(^|/)(LICEN[CS]E|NOTICE|CHANGE(S|LOG)|AUTHORS|README)(\.txt)?$"
@@ -39,10 +43,18 @@ class Source:
             return self.before.code.split() != self.after.code.split()
         return True
 
+    def differs_only_in_comments(self) -> bool:
+        path = self.file.path
+        if self.file.before != self.file.after or not language_of(path) or self.before.code == self.after.code:
+            return False
+        before, after = (list(filter(None, bare_lines(path, side.code))) for side in (self.before, self.after))
+        return before == after
+
 
 @frozen(kw_only=True)
 class Edits:
     change: Change
+    layout: Layout
     sources: tuple[Source, ...]
     test_paths: tuple[str, ...]
     """The files of the head whose tests, helpers or test data changed."""
@@ -56,21 +68,25 @@ class Edits:
     def touches(self, result: Result) -> bool:
         if result.status is Status.BROKEN:
             return bool(result.place) and any(result.may_be_in(test.path) for test in self.written)
+        if result.is_script:
+            return result.place in self.test_paths and self.former_place(result.place) == result.place
         return not self.written.isdisjoint(self.declared.of(result))
 
     def locate(self, result: Result) -> tuple[str | None, int | None]:
         for test in self.declared.of(result):
             return test.path, test.first_line
-        is_file = result.place and self.change.history.read(self.change.head, result.place) is not None
+        is_file = result.place not in ("", ".") and self.change.history.read(self.change.head, result.place) is not None
         return result.place if is_file else None, None
 
     def former_place(self, place: str) -> str:
         return next((file.before for file in self.change.files if file.after == place and file.before), place)
 
 
-def read_edits(change: Change) -> Edits:
-    """This parses every changed test file, so call it from a thread."""
+async def read_edits(change: Change) -> Edits:
+    return await trio.to_thread.run_sync(_read_edits, change, await change.history.paths(change.base))
 
+
+def _read_edits(change: Change, base_paths: Sequence[str]) -> Edits:
     def read(commit: str, path: str | None) -> bytes:
         return (change.history.read(commit, path) if path else None) or b""
 
@@ -80,12 +96,13 @@ def read_edits(change: Change) -> Edits:
     def halves(commit: str, path: str | None) -> Halves:
         return _halves(path or "", read(commit, path))
 
-    files = [part for file in change.files for part in _by_side(file)]
-    test_files = [file for file in files if is_test_path(file.path)]
+    layout = Layout(change, base_paths)
+    files = [part for file in change.files for part in _by_side(file, layout)]
+    test_files = [file for file in files if layout.is_test(file.path)]
     sources = [
         Source(file, halves(change.base, file.before), halves(change.head, file.after))
         for file in files
-        if not is_test_path(file.path) and not _PROSE.search(file.path)
+        if not layout.is_test(file.path) and not _PROSE.search(file.path)
     ]
     mixed = [each for each in sources if each.before.tests != each.after.tests or _moved_with_tests(each)]
     tested = [*test_files, *(source.file for source in mixed)]
@@ -93,6 +110,7 @@ def read_edits(change: Change) -> Edits:
     after = declared(change.head, (file.after for file in tested))
     return Edits(
         change=change,
+        layout=layout,
         sources=tuple(source for source in sources if source.code_changed),
         test_paths=tuple(file.after for file in tested if file.after),
         declared=Declarations(after),
@@ -106,9 +124,9 @@ def read_edits(change: Change) -> Edits:
     )
 
 
-def _by_side(file: ChangedFile) -> list[ChangedFile]:
+def _by_side(file: ChangedFile, layout: Layout) -> list[ChangedFile]:
     """A file that moved between source and tests left the one and joined the other."""
-    if file.before and file.after and is_test_path(file.before) != is_test_path(file.after):
+    if file.before and file.after and layout.is_test(file.before) != layout.is_test(file.after):
         return [ChangedFile(file.before, None), ChangedFile(None, file.after)]
     return [file]
 

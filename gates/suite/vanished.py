@@ -1,21 +1,20 @@
 """Tests that ran on the base and no longer run. The tamper guard reads files; this sees what really happened."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ...adapters.runners.results import Result, Run
 from ...domain.verdicts import Finding, Weight
-from ..tamper.inventory import DeclaredTest
+from ..tamper.inventory import DeclaredTest, accounted_for
 from .declarations import Declarations, placed
 from .edits import Edits
 
 
-def vanished_tests(base: Run, heads: Sequence[Run], edits: Edits, followed: Declarations) -> Iterator[Finding]:
-    """`followed` holds the base's tests that the guard either finds at the head or reports itself."""
+def vanished_tests(base: Run, heads: Sequence[Run], edits: Edits) -> Iterator[Finding]:
     listed = {result.id for run in heads for result in run.results}
     ran = {result.id: result for run in heads for result in run.results if result.ran}
     gone = [result for result in base.results if result.ran and result.id not in ran]
-    successors = _Successors(base, list(ran.values()), edits, followed) if gone else None
+    successors = _Successors(base, list(ran.values()), edits) if gone else None
     for result in gone:
         if result.id in listed:
             yield _finding(result, "is skipped", edits)
@@ -26,24 +25,25 @@ def vanished_tests(base: Run, heads: Sequence[Run], edits: Edits, followed: Decl
 class _Successors:
     """The tests that run at the head, as they can stand in for one whose id is gone."""
 
-    def __init__(self, base: Run, ran: Sequence[Result], edits: Edits, followed: Declarations) -> None:
-        self._edits, self._followed = edits, followed
+    def __init__(self, base: Run, ran: Sequence[Result], edits: Edits) -> None:
+        self._edits = edits
+        self._heirs = accounted_for(edits.change)
+        self._followed = Declarations(self._heirs)
         before = base.by_id()
         arrivals = [result for result in ran if result.id not in before]
         self._recomputed = Counter(self._kin(result) for result in arrivals if not edits.touches(result))
+        self._former_places = {edits.former_place(result.place) for result in arrivals}
         self._undeclared_places = {result.place for result in arrivals if not edits.declared.of(result)}
-        self._followed_by_another_name = set(followed.tests) - followed.that_ran(base.results)
-        self._running = edits.declared.that_ran(ran)
-        self._heirs: defaultdict[str, set[DeclaredTest]] = defaultdict(set)
-        for test in edits.declared.tests:
-            self._heirs[test.name].add(test)
-            self._heirs[test.fingerprint].add(test)
+        self._followed_by_another_name = set(self._heirs) - self._followed.that_ran(base.results)
+        self._running = Declarations({heir for heirs in self._heirs.values() for heir in heirs}).that_ran(ran)
 
     def claim(self, gone: Result) -> bool:
         """Whether something takes its place. A recomputed id does so only once."""
+        if gone.is_script:
+            return gone.place in self._former_places
         if origins := self._followed.of(gone):
-            heirs = {heir for test in origins for heir in self._heirs[test.name] | self._heirs[test.fingerprint]}
-            # The guard is content to find the test declared. It must also run, if only under a display name.
+            heirs = {heir for test in origins for heir in self._heirs[test]}
+            # The guard judges a deletion, but is content to find an heir declared. That must also run.
             return not heirs or bool(heirs & self._running) or self._may_have_a_display_name(gone, heirs)
         if not self._edits.declared.of(gone) and placed(self._followed_by_another_name, gone):
             return True
@@ -51,7 +51,8 @@ class _Successors:
         return self._recomputed[self._kin(gone)] >= 0
 
     def _may_have_a_display_name(self, gone: Result, heirs: set[DeclaredTest]) -> bool:
-        return gone.place in self._undeclared_places and heirs <= self._edits.written
+        written = heirs <= self._edits.written and all(gone.may_be_in(heir.path) for heir in heirs)
+        return written and gone.place in self._undeclared_places
 
     def _kin(self, result: Result) -> str:
         """What a test shares with its former self when its id is computed, from parameters or a variable."""

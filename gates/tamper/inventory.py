@@ -1,16 +1,21 @@
 """What the other gates ask of the guard: which files are tests, which tests they hold, and where a test went."""
 
 import re
+from collections.abc import Sequence
 from hashlib import blake2b
 
-import trio
 from attrs import frozen
 
 from ..change import Change
 from ..syntax.languages import parser_for
 from ..syntax.terms import Term
+from .matching import differences
+from .pairing import pair_by_likeness, pair_by_name
 from .paths import is_test_path
+from .sources import Sources
+from .suites.model import Case
 from .suites.reading import may_hold_tests, read_suite
+from .tracing.traces import Side, Trace
 
 __all__ = ["DeclaredTest", "accounted_for", "inline_test_spans", "is_test_path", "tests_in"]
 
@@ -32,17 +37,7 @@ class DeclaredTest:
 def tests_in(path: str, source: bytes) -> list[DeclaredTest]:
     """The tests that a file declares, skipped ones too. Empty for a file that is not test code."""
     file = read_suite(path, source)
-    return [
-        DeclaredTest(
-            path=path,
-            name=case.name,
-            scope=case.scope,
-            first_line=case.declaration.line,
-            last_line=case.declaration.last_line,
-            fingerprint=_fingerprint(case.declaration, case.name),
-        )
-        for case in (file.suite.cases if file else ())
-    ]
+    return [_declared(path, case) for case in (file.suite.cases if file else ())]
 
 
 def inline_test_spans(path: str, source: bytes) -> list[tuple[int, int]]:
@@ -66,26 +61,56 @@ def inline_test_spans(path: str, source: bytes) -> list[tuple[int, int]]:
     return sorted(spans)
 
 
-async def accounted_for(change: Change) -> list[DeclaredTest]:
-    """The base's tests whose id may vanish without being news.
+def accounted_for(change: Change) -> dict[DeclaredTest, set[DeclaredTest]]:
+    """The base's tests whose id may vanish, each with the tests that the guard takes for it at head. This blocks.
 
-    The guard follows every test that a changed file declared, and either finds it at head (edited, renamed, moved,
-    merged into a table, or the twin of another) or reports it. Left out are the tests that are declared exactly as
+    One with no heir is a deletion, which the guard judges itself. Left out are the tests that are declared exactly as
     before, in the same place: if one of those stops running, the cause is one that the guard did not see.
     """
-    return await trio.to_thread.run_sync(_accounted_for, change)
 
-
-def _accounted_for(change: Change) -> list[DeclaredTest]:
-    def declared(commit: str, path: str | None) -> list[DeclaredTest]:
-        return tests_in(path, change.history.read(commit, path) or b"") if path and may_hold_tests(path) else []
+    def traces(commit: str, paths: list[str | None]) -> dict[Trace, DeclaredTest]:
+        readable = (path for path in paths if path and may_hold_tests(path))
+        side = Side([file for path in readable if (file := read_suite(path, change.history.read(commit, path) or b""))])
+        return {side.trace(each): _declared(each.file.path, each.case) for each in side.entries if not each.is_helper}
 
     def identity(test: DeclaredTest) -> tuple[object, ...]:
         return test.path, test.scope, test.name, test.fingerprint
 
-    unchanged = {identity(test) for file in change.files for test in declared(change.head, file.after)}
-    before = (test for file in change.files for test in declared(change.base, file.before))
-    return [test for test in before if identity(test) not in unchanged]
+    base = traces(change.base, [file.before for file in change.files])
+    head = traces(change.head, [file.after for file in change.files])
+    old, new, moves = list(base), list(head), Sources(change).moves
+    pairs = pair_by_name(old, new, moves)
+    taken = set(pairs.values())
+    pairs |= pair_by_likeness([each for each in old if each not in pairs], [each for each in new if each not in taken])
+    lost = {each.old.trace for each in differences(old, new, moves) if each.is_loss}
+    unchanged = set(map(identity, head.values()))
+
+    def heirs(trace: Trace) -> list[Trace]:
+        return [pairs[trace]] if trace in pairs else [] if trace in lost else _absorbing(trace, new)
+
+    return {test: {head[h] for h in heirs(trace)} for trace, test in base.items() if identity(test) not in unchanged}
+
+
+def _absorbing(gone: Trace, head: Sequence[Trace]) -> list[Trace]:
+    """The tests that now make its checks: its twin, or the table that it was merged into."""
+
+    def losses(*kept: Trace) -> int:
+        return sum(each.is_loss for each in differences([gone], kept, {}))
+
+    wanted, all_lost = {check.expectation for check in gone.binding}, losses()
+    same = [trace for trace in head if any(check.expectation in wanted for check in trace.binding)]
+    return same or [trace for trace in head if losses(trace) < all_lost]
+
+
+def _declared(path: str, case: Case) -> DeclaredTest:
+    return DeclaredTest(
+        path=path,
+        name=case.name,
+        scope=case.scope,
+        first_line=case.declaration.line,
+        last_line=case.declaration.last_line,
+        fingerprint=_fingerprint(case.declaration, case.name),
+    )
 
 
 def _fingerprint(declaration: Term, title: str) -> str:

@@ -7,12 +7,15 @@ from attrs import evolve
 
 from nh.adapters.config.settings import ReproGate, ReproMode, Settings
 from nh.adapters.runners.suite import Suite
+from nh.domain.failures import Cause, Trouble
 from nh.domain.tickets import Claim, Kind
 from nh.domain.verdicts import Outcome, Weight
 from nh.gates import repro
 from nh.gates.health import run_baseline
 from nh.gates.proof import trial
+from nh.gates.proof.missing import Gaps
 from nh.gates.proof.trial import Seen
+from nh.gates.suite.layout import Layout
 from support.needs import needs_sandbox
 from support.verdicts import cases, make_bench, texts
 
@@ -49,7 +52,7 @@ async def test_a_missing_proof_fails_only_where_it_binds(tmp_path, after):
         (ReproMode.OFF, Kind.BUGFIX, Outcome.NOT_RUN),
     ]:
         verdict = await in_mode(bench, mode, kind=kind).repro()
-        assert (verdict.outcome, verdict.summary[:11]) == (outcome, "NOT PROVED:")
+        assert verdict.outcome is outcome
         assert bool(verdict.weighing(Weight.BLOCKING)) == (outcome is Outcome.FAILED)
 
 
@@ -67,6 +70,7 @@ async def test_a_reason_for_no_proof_goes_to_the_reviewer(tmp_path):
     ("before", "after", "why"),
     [
         (APP, NO_PROOF | {"README.md": "Halves.\n"}, "touches no source file"),
+        (APP, {"app.py": "# Rounds down.\n" + APP["app.py"]}, "only comments"),
         ({"app.py": ""}, FIX, "no test command"),
         (APP | {".no_human.yml": "test_cmd: 'true'"}, FIX, "reports no single tests"),
     ],
@@ -94,6 +98,59 @@ async def test_a_test_that_only_lacks_something_new_proves_nothing(tmp_path, bod
     verdict = await (await make_bench(tmp_path, APP, after)).repro()
     assert verdict.outcome is Outcome.FAILED
     assert texts(verdict, Weight.BLOCKING)[-1].endswith(Seen.LACKS_A_NAME.value)
+
+
+LOGGED = "def logged(f):\n    def decorated(*a, **k):\n        return f(*a, **k)\n    return decorated\n@logged\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "addition", "body"),
+    [
+        ("import enum\nclass C(enum.Enum):\n    A = 1\n{}", "    B = 2\n", "assert app.C.B"),
+        (LOGGED + "def one(a{}):\n    return 1\n", ", x=0", "assert app.one(0, x=1)"),
+        (LOGGED + "def one(a{}):\n    return 1\n", ", x=0", "assert app.one(0, 1)"),
+    ],
+)
+async def test_a_new_name_is_known_whatever_the_message_and_the_frames(tmp_path, source, addition, body):
+    before = {"app.py": source.format(""), "test_app.py": cases(old="assert app")}
+    verdict = await (
+        await make_bench(tmp_path, before, {"app.py": source.format(addition), "test_b.py": cases(new=body)})
+    ).repro()
+    assert texts(verdict, Weight.BLOCKING)[-1].endswith(Seen.LACKS_A_NAME.value)
+
+
+UNDEFINED = "TypeError: Cannot read properties of undefined (reading 'g')"
+
+
+@pytest.mark.parametrize(
+    ("reason", "tests", "lacking"),
+    [
+        (UNDEFINED, "a.util.g()", True),
+        (UNDEFINED, "const { util } = require('./a'); util.g()", True),
+        (UNDEFINED, "const u = require('./a').util; u.g()", True),
+        (UNDEFINED, "a.find(1).g", False),
+        (UNDEFINED, "const util = a.find(1); util.g", False),
+        ("TypeError: (0 , _a.util) is not a function", "util()", True),
+        ("TypeError: a.find(...).map is not a function", "a.find(1).map(f)", False),
+        ("Error: Cannot find module './util'", "", True),
+        ('failed on setup with "AttributeError: util"', "", True),
+        ("AttributeError: 'Row' object has no attribute 'old'", "", False),
+        ("AssertionError: assert 'ok' == 'key does not exist in store'", "", False),
+        ("AssertionError: assert 'ok' == 'NameError: No module named util'", "", False),
+        ("AssertionError: 'ok' !== 'util is not a function'", "equal(why(), 'util is not a function')", False),
+    ],
+)
+def test_a_missing_name_goes_by_the_errors_type_and_the_diff(reason, tests, lacking):
+    assert Gaps(added_names=frozenset({"util", "g"}), tests=tests).explain(reason, reason) is lacking
+
+
+async def test_a_folder_named_like_tests_that_holds_none_is_source(tmp_path):
+    before = APP | {"app.py": "from lib.specs.maths import half\n", "lib/specs/maths.py": APP["app.py"]}
+    bench = await make_bench(tmp_path, before, PROOF | {"lib/specs/maths.py": FIX["app.py"]})
+    assert (await bench.repro()).outcome is Outcome.PASSED
+    others = ["lib/test/client.py", "test/a.txt", "tests/specs/a.txt", "spec/helper.rb", "spec/a_spec.rb"]
+    layout = Layout(bench.change, others)
+    assert [path for path in others if not layout.is_test(path)] == ["lib/test/client.py"]
 
 
 async def test_an_import_error_on_the_base_proves_nothing(tmp_path):
@@ -166,12 +223,24 @@ async def test_a_hang_on_the_base_is_an_error_not_a_proof(tmp_path):
     assert "timed out after 3s on the base's source" in verdict.summary
 
 
+async def test_an_error_stands_wherever_the_proof_binds_and_is_told_elsewhere(tmp_path, monkeypatch):
+    async def trouble(*_):
+        raise Trouble("the disk is full", Cause.UNKNOWN)
+
+    monkeypatch.setattr(repro, "try_on_base", trouble)
+    bench = await make_bench(tmp_path, APP, FIX, claim=Claim(why_no_proof="it needs a printer"))
+    assert (await bench.repro()).outcome is Outcome.ERRORED
+    verdict = await in_mode(bench, ReproMode.ADVISORY, kind=Kind.FEATURE).repro()
+    assert verdict.outcome is Outcome.NOT_RUN
+    assert verdict.summary == "the proof errored, and this change needs none: the disk is full"
+
+
 async def test_a_small_fix_costs_two_runs_after_the_baseline(tmp_path, monkeypatch):
     bench = await make_bench(tmp_path, APP, FIX | PROOF)
     monkeypatch.setattr(trial, "QUICK_S", 1e9)
     await run_baseline(bench.tools.checkouts)
     await bench.tests()
-    assert len(list((bench.tools.checkouts.cache / "test-runs").iterdir())) == 3
+    assert len(list(tmp_path.glob("*/test-runs/*"))) == 3
     monkeypatch.delattr(Suite, "afresh")
     assert (await bench.repro()).outcome is Outcome.PASSED
 

@@ -40,7 +40,7 @@ async def test_only_a_true_fix_is_proved(tmp_path, monkeypatch, sample):
     with monkeypatch.context() as patch:
         patch.setattr(trial, "QUICK_S", 0)
         [suite] = await suites_for(bench.tools.checkouts)
-        selected = await trial.try_on_base(suite, read_edits(bench.change), Gaps(frozenset(), frozenset()))
+        selected = await trial.try_on_base(suite, await read_edits(bench.change), Gaps())
     assert selected.only is not None
     assert [each.test.id in proof.text for each in selected.proofs] == [True]
 
@@ -95,7 +95,7 @@ async def test_rust_hunks_are_reverted_around_the_inline_tests(tmp_path):
     assert verdict.summary.endswith("no test notices 1 of 2 source hunks")
     assert "+pub fn median" in verdict.findings[0].detail
     only_tests = await (await bench.instead(sample.files(Again=("pair", 2)))).repro()
-    assert only_tests.summary == "NOT PROVED: the change touches no source file"
+    assert only_tests.summary == "the change touches no source file"
 
 
 @pytest.mark.toolchains
@@ -110,3 +110,20 @@ async def test_a_display_name_that_comes_or_goes_is_not_a_vanished_test(tmp_path
 
     verdict = await (await make_bench(tmp_path, displaying("Pair"), displaying("Again"))).tests()
     assert verdict.outcome is Outcome.PASSED, verdict
+
+
+@pytest.mark.toolchains
+@needs("node", "npm")
+async def test_a_plain_script_under_node_is_a_test(tmp_path):
+    def script(value):
+        return f"require('assert').ok(require('../a').{value});\n"
+
+    before = {"package.json": '{"scripts": {"test": "node --test"}}', "a.js": "exports.f = (n) => n;\n"}
+    before |= {"test/a.js": script("f(1)"), "test/helper.js": "exports.assert = require('assert');\n"}
+    fix = {"a.js": "exports.f = (n) => n + 1;\nexports.util = { g: () => 1 };\n"}
+    bench = await make_bench(tmp_path, before, fix | {"test/a.js": None, "test/b.js": script("f(1)")})
+    verdict = await bench.tests()
+    assert (verdict.outcome, verdict.summary) == (Outcome.PASSED, "`npm test`: 1 passed")
+    assert (await (await bench.instead(fix | {"test/a.js": script("f(0)")})).repro()).outcome is Outcome.PASSED
+    refused = await (await bench.instead(fix | {"test/a.js": script("util.g()")})).repro()
+    assert texts(refused, Weight.BLOCKING)[-1].endswith(Seen.LACKS_A_NAME.value)

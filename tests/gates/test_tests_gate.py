@@ -7,11 +7,12 @@ import trio
 from attrs import evolve
 
 from nh.adapters.redaction import Redactor
-from nh.adapters.runners.suite import Suite
+from nh.adapters.runners.suite import Suite, Version
 from nh.domain.tickets import ChangedTest, Claim
 from nh.domain.verdicts import Outcome, Weight
+from nh.gates.baseline import suites_for
 from nh.gates.health import run_baseline
-from support.needs import needs_sandbox
+from support.needs import needs, needs_sandbox
 from support.verdicts import cases, make_bench, texts
 
 pytestmark = needs_sandbox
@@ -138,6 +139,26 @@ async def test_a_test_moved_out_of_the_runners_reach_is_tampering(tmp_path):
     assert "test_more ran on the base and no longer runs" in text
 
 
+@pytest.mark.parametrize(
+    "heir",
+    [
+        cases(two_again="two = app.TWO; assert two == 2"),
+        cases(constants="assert app.ONE < 5; assert app.TWO == 2; assert len(dir(app)) > 3"),
+    ],
+    ids=["renamed and edited", "merged"],
+)
+async def test_the_heir_that_the_guard_finds_must_run(tmp_path, heir):
+    after = BREAKS_TWO | {"test_app.py": cases(one="assert app.ONE == 1"), "tests/old/test_more.py": heir}
+    [text] = texts(await (await make_bench(tmp_path, APP, after)).tests(), Weight.BLOCKING)
+    assert "test_two ran on the base and no longer runs" in text
+
+
+async def test_a_removed_duplicate_is_clean(tmp_path):
+    bench = await make_bench(tmp_path, APP | {"test_app.py": cases(a="assert app.ONE", b="assert app.ONE")}, {})
+    verdict = await (await bench.instead({"test_app.py": cases(a="assert app.ONE")})).tests()
+    assert (verdict.outcome, verdict.findings) == (Outcome.PASSED, ())
+
+
 async def test_renamed_files_renamed_tests_and_binaries_are_clean(tmp_path):
     renamed = APP["test_app.py"].replace("test_two", "test_the_second")
     after = {"test_app.py": None, "test_é b.py": renamed, "logo.png": b"\x89PNG\0\xff", **HARMLESS}
@@ -198,10 +219,68 @@ async def test_a_command_that_fails_after_its_tests_pass_blocks(tmp_path):
     assert "THREE = 3" in finding.detail
 
 
-async def test_tests_behind_an_old_failure_are_said_to_be_unseen(tmp_path):
-    before = APP | configured("python3 -m unittest && python3 -m unittest other") | BREAKS_TWO
+@pytest.mark.parametrize("behind", ["python3 -m unittest other", "sh smoke.sh"])
+async def test_tests_behind_an_old_failure_are_said_to_be_unseen(tmp_path, behind):
+    before = APP | configured(f"python3 -m unittest && {behind}") | BREAKS_TWO
     verdict = await (await make_bench(tmp_path, before, {"other.py": ""})).tests()
     assert "not every part of it reported" in verdict.unverified[0]
+
+
+@pytest.mark.parametrize("command", [{}, configured("for d in a b; do python3 -m unittest discover -s $d; done")])
+async def test_every_root_of_a_suite_is_read(tmp_path, command):
+    roots = {"a/test_a.py": cases(two="assert app.TWO == 2"), "b/test_b.py": cases(one="assert app.ONE == 1")}
+    verdict = await (await make_bench(tmp_path, {"app.py": APP["app.py"]} | roots | command, BREAKS_TWO)).tests()
+    assert verdict.summary.endswith("1 passed, 1 failed")
+    assert texts(verdict, Weight.BLOCKING) == ["test_a.Cases.test_two fails with this change"]
+
+
+async def test_a_report_that_a_script_overwrites_is_said_to_be_unseen(tmp_path):
+    before = APP | configured("sh all.sh") | {"all.sh": "pytest -k one; pytest -k two"}
+    [suite] = await suites_for((await make_bench(tmp_path, before, {})).tools.checkouts)
+    assert (await suite.afresh(Version(suite.checkouts.base))).lost_a_report
+
+
+async def test_a_nested_project_that_cannot_run_is_named(tmp_path):
+    before = APP | {"web/package.json": '{"scripts": {"test": "no-such-runner"}}'}
+    verdict = await (await make_bench(tmp_path, before, {"web/a.js": ""})).tests()
+    assert (verdict.outcome, verdict.unverified) == (Outcome.NOT_RUN, ("No test in web was run.",))
+
+
+def with_checkouts(bench, **fields):
+    return evolve(bench, tools=evolve(bench.tools, checkouts=evolve(bench.tools.checkouts, **fields)))
+
+
+async def test_a_failure_that_the_machine_caused_is_not_remembered_against_a_later_run(tmp_path):
+    tool = tmp_path / "tool"
+    before = APP | {"test_tool.py": cases(tool=f"open({str(tool)!r}).close(); assert app.TWO == 2")}
+    before["test_app.py"] = cases(one="assert app.ONE")
+    bench = await make_bench(tmp_path, before, BREAKS_TWO)
+    bench = with_checkouts(bench, sandbox=evolve(bench.tools.checkouts.sandbox, enabled=False))
+    assert (await bench.tests()).summary.endswith("(1 already failing)")
+    tool.touch()
+    verdict = await with_checkouts(bench, scratch=tmp_path / "later").tests()
+    assert texts(verdict, Weight.BLOCKING) == ["test_tool.Cases.test_tool fails with this change"]
+
+
+async def test_newly_allowed_hosts_make_every_run_anew(tmp_path, runs):
+    bench = await make_bench(tmp_path, APP, HARMLESS)
+    await bench.tests()
+    await with_checkouts(bench, sandbox=evolve(bench.tools.checkouts.sandbox, allow_hosts=("example.test",))).tests()
+    assert len(runs) == 4
+
+
+@pytest.mark.toolchains
+@pytest.mark.timeout(300)
+@needs("go")
+async def test_a_new_test_in_gos_broken_root_package_is_not_an_old_failure(tmp_path):
+    def tests(package, body):
+        return f'package {package}\nimport "testing"\nfunc TestA(t *testing.T) {{ {body} }}\n'
+
+    before = {"go.mod": "module example.test/x\n", "a_test.go": tests("x", "absent()"), "b/b_test.go": tests("b", "")}
+    after = {"a_test.go": before["a_test.go"] + "func TestB(t *testing.T) { t.Fail() }\n"}
+    assert texts(await (await make_bench(tmp_path, before, after)).tests(), Weight.BLOCKING) == [
+        "example.test/x does not load, and this change wrote or edited it"
+    ]
 
 
 async def test_each_part_of_a_monorepo_runs_only_when_it_changes(tmp_path):
@@ -217,7 +296,7 @@ async def test_without_a_command_or_leave_to_run_code_it_is_not_run(tmp_path):
     bench = await make_bench(tmp_path, {"app.py": ""}, APP)
     for tools in (bench.tools, evolve(bench.tools, checkouts=None)):
         verdict = await evolve(bench, tools=tools).tests()
-        assert (verdict.outcome, verdict.summary[:8]) == (Outcome.NOT_RUN, "NOT RUN:")
+        assert (verdict.outcome, verdict.unverified) == (Outcome.NOT_RUN, ("No test was run.",))
 
 
 async def test_a_suite_in_which_nothing_passes_never_reads_as_passed(tmp_path):

@@ -59,4 +59,5 @@ async def test_only_tests_that_the_change_touched_are_accounted_for(tmp_path):
     change = await make_change(
         tmp_path, {"test_a.py": kept + renamed}, {"test_a.py": kept + renamed.replace("old", "new")}
     )
-    assert [test.name for test in await inventory.accounted_for(change)] == ["test_old"]
+    [(old, [heir])] = inventory.accounted_for(change).items()
+    assert (old.name, heir.name) == ("test_old", "test_new")
