@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from attrs import frozen
 
-from ..syntax.terms import NOTHING, Form, Term, last_word, listed
+from ..syntax.terms import FALSE, NOTHING, TRUE, Form, Term, last_word, listed
 from .pairing import overlap, tokens
 from .strength import rank
 from .tracing.checks import Check, called_names
@@ -16,6 +16,8 @@ from .tracing.values import cells_of, is_data
 
 # A long test that is rewritten under another name still shows what it is about. Two short tests always look alike.
 _MANY_CHECKS = 4
+# An equality with true or false says no more than a test of membership.
+_ONE_BIT, _ONE_VALUE = 3, 4
 _SAME_SUBJECT, _NESTED_SUBJECT, _RELATED = 8, 4, 0.1
 
 
@@ -101,11 +103,22 @@ def carries_on(old: Placed, new: Placed, peculiar: frozenset[str], *, in_heir: b
         )
     return (
         is_same_case
-        and rank(after) >= rank(before)
+        and rank(after) >= min(rank(before), _ONE_BIT if before.expected in (TRUE, FALSE) else _ONE_VALUE)
         and not is_data(after.subject)
         and after.subject.form is not Form.THROW
         and not (before.expected != after.expected and _are_other_parts(before.subject, after.subject))
         and (in_heir or not called_names(before.subject).isdisjoint(called_names(after.subject)))
+    )
+
+
+def is_respelt(old: Placed, new: Placed) -> bool:
+    """Whether it reads the same thing for the same inputs and expects the same, by another route."""
+    before, after = old.expectation, new.expectation
+    return (
+        (before.relation, before.expected, before.margin) == (after.relation, after.expected, after.margin)
+        and principal(before.subject) == principal(after.subject)
+        and cells_of(before.subject) == cells_of(after.subject) != frozenset()
+        and cells_of(old.trace.case.body) <= cells_of(new.trace.case.body)
     )
 
 

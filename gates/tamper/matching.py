@@ -19,6 +19,7 @@ from .likeness import (
     did_the_same,
     inputs_differ,
     inputs_of,
+    is_respelt,
     principal,
     tables_of,
     takes_in,
@@ -87,7 +88,7 @@ class _Matcher:
         olds = [old for old in olds if not self._take_same(old, in_heir=True, same_state=True)]
         olds = [old for old in olds if not self._take_same(old, in_heir=True, same_state=False)]
         self._unchanged = set(self._taken)
-        self._set_aside_idle()
+        self._set_aside_idle(olds)
         olds = [old for old in olds if not self._take_same(old, in_heir=False, same_state=True)]
         olds = [old for old in olds if not self._is_twin(old)]
         olds = [old for old in olds if not self._take_same(old, in_heir=False, same_state=False)]
@@ -106,13 +107,19 @@ class _Matcher:
             if (each.is_loss or each.comparison != KEPT) and not (_is_needless(each) or _is_past_the_end(each))
         ]
 
-    def _set_aside_idle(self) -> None:
+    def _set_aside_idle(self, unanswered: list[Placed]) -> None:
         """A check that only repeats another, or that was there before without counting, is not new."""
+        waiting: dict[Trace, list[Placed]] = {}
+        for each in unanswered:
+            waiting.setdefault(each.trace, []).append(each)
         seen = {(each.expectation, each.check.effects, _variable(each)) for each in self._taken}
         for old, heir in self._heirs.items():
             idle = {check.expectation for check in old.checks if check.incidental}
             for new in self._of_trace[heir]:
                 is_repeat = (new.expectation, new.check.effects, _variable(new)) in seen
+                if is_repeat and new not in self._taken:
+                    # Two tests can differ only in what the trace leaves out, such as the body of a handler.
+                    is_repeat = not any(is_respelt(each, new) for each in waiting.get(old, [])[:_MAX_RELATED])
                 if is_repeat or (new.check.incidental and new.expectation in idle):
                     self._taken.add(new)
 

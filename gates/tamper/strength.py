@@ -51,6 +51,9 @@ _RANKS = {
     Relation.RUNS: 0,
 }
 _WILDCARD = re.compile(r"_|\.\.|ANY|[aA]nything\w*|any([A-Z]\w*)?|\w+Containing|stringMatching|isA|notNull")
+# A matcher that the guard does not know may still say in its name that it checks less than the whole value.
+_LOOSE_MATCHER = re.compile(r"any(of|elements|match|satisfy)|oneof|samesize|sameclass")
+_PARTIAL_MATCHER = re.compile(r"contains|ignoring(case|whitespace)|ignorecase|subset|superset|partial|(start|end)swith")
 _ANY_ERROR = frozenset({"", "Exception", "BaseException", "Throwable", "Error", "RuntimeException", "Object", "object"})
 # What these give back says less than what they were given.
 _LOSSY = word_set(
@@ -126,7 +129,10 @@ def _weaker(why: str) -> Comparison:
 def rank(expectation: Expectation) -> int:
     """How much it pins down, from 0 (only that the code runs) to 4 (one value)."""
     if expectation.relation is Relation.SATISFIES and expectation.expected.form is Form.CALL:
-        return 4 if expectation.expected.parts[1:] else 2
+        word = last_word(expectation.expected).lower()
+        if not expectation.expected.parts[1:] or _LOOSE_MATCHER.search(word):
+            return 2
+        return 3 if _PARTIAL_MATCHER.search(word) and "exact" not in word else 4
     if expectation.relation is Relation.SATISFIES:
         return 4
     return 1 if last_word(expectation.expected) in ("any", "anything", "ANY") else _RANKS[expectation.relation]
