@@ -70,3 +70,13 @@ async def test_a_repository_with_no_tests_is_healthy(tmp_path):
 def test_a_command_is_told_only_to_load_its_tests(script, loading):
     loader = collecting(Command(script))
     assert (loader and loader.script) == loading
+
+
+async def test_unittest_loads_its_files_without_running_them(tmp_path, monkeypatch):
+    monkeypatch.setattr(health, "HEAD_START_S", 0)
+    crashes = "import os, unittest\nclass Cases(unittest.TestCase):\n    def test_crash(self): os._exit(1)\n"
+    checkouts = checkouts_with(tmp_path, {"test_a.py": crashes})
+    await check_health(checkouts)
+    commit(checkouts.checkout, {"test_b.py": "import absent_package"})
+    with pytest.raises(Trouble, match="absent_package"):
+        await check_health(checkouts_of(checkouts.checkout))
