@@ -17,6 +17,9 @@ from attrs import define, field, frozen
 
 from ..domain.failures import Trouble
 
+NO_SUCH_PROGRAM = (126, 127)
+"""What a shell exits with when it cannot run a program, or cannot find it."""
+
 GRACE_S = 1
 """From TERM to KILL. Short, because pause and cancel must take effect within two seconds."""
 

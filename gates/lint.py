@@ -8,6 +8,7 @@ import trio
 from attrs import evolve, frozen
 
 from ..adapters.linters import Complaint, Linter, find_linters, read_complaints
+from ..adapters.process import NO_SUCH_PROGRAM
 from ..adapters.sandbox.shell import Shell
 from ..domain.failures import Trouble
 from ..domain.verdicts import Finding, Outcome, Verdict, Weight
@@ -18,7 +19,6 @@ from .suite.wording import counted, presentable
 NAME = "lint"
 _TIMEOUT_S = 600
 _KEPT_BYTES = 8 << 20
-_NO_SUCH_PROGRAM = 127
 
 
 @frozen
@@ -60,7 +60,7 @@ async def _run(linter: Linter, shell: Shell, change: Change) -> _Report:
     finished = await shell.run(linter.command, cwd=linter.cwd, timeout_s=_TIMEOUT_S, keep_bytes=_KEPT_BYTES)
     if finished.timed_out:
         return _Report(linter, why_unusable="timed out")
-    if finished.exit_code == _NO_SUCH_PROGRAM:
+    if finished.exit_code in NO_SUCH_PROGRAM:
         return _Report(linter, why_unusable="needs a program that is neither a dependency of the repo nor on PATH")
     output = finished.stdout.text
     complaints = await trio.to_thread.run_sync(read_complaints, output)

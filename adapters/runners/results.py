@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from attrs import frozen
 
-_NO_SUCH_PROGRAM = (126, 127)
+from ..process import NO_SUCH_PROGRAM
 
 
 class Status(StrEnum):
@@ -80,7 +80,7 @@ class Run:
 
     @property
     def could_not_start(self) -> bool:
-        return not self.ok and not self.ran_tests and (self.expected_report or self.exit_code in _NO_SUCH_PROGRAM)
+        return not self.ok and not self.ran_tests and (self.expected_report or self.exit_code in NO_SUCH_PROGRAM)
 
     @property
     def broken(self) -> bool:

@@ -17,7 +17,7 @@ from ...domain.failures import Trouble
 from ..config.repo import REPO_CONFIG, RepoConfig
 from ..files import copy_tree, remove_tree, resolve_inside
 from ..git.history import History
-from ..process import Finished
+from ..process import NO_SUCH_PROGRAM, Finished
 from ..redaction import without_url_credentials
 from ..runners.commands import Command
 from ..sandbox.network import ANY_HOST, Network
@@ -32,7 +32,6 @@ _INSTALL_TIMEOUT_S = 30 * 60
 _FIRST_TEST_RUN_S = 10 * 60
 """That run is only for what it fetches, which happens early, and the task waits for it."""
 _OUTPUT_QUOTED = 3000
-_NO_SUCH_PROGRAM = 127
 
 
 class InstallFailed(Trouble):
@@ -162,7 +161,7 @@ class Installer:
 
     def _explain(self, plan: Plan, step: Command, finished: Finished) -> str:
         ending = f"ran past {show_duration(_INSTALL_TIMEOUT_S)}" if finished.timed_out else "failed"
-        if finished.exit_code == _NO_SUCH_PROGRAM:
+        if finished.exit_code in NO_SUCH_PROGRAM:
             advice = "put the missing program on PATH"
         elif plan.commit != self.base:
             advice = "check the change's dependencies"
