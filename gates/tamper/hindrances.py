@@ -94,7 +94,8 @@ def _newly_replaced(old_test: Trace, old: Check, new_test: Trace, new: Check) ->
     is_rigged = "__eq__" in stand_ins or not stand_ins.isdisjoint(called_names(new.expectation.expected))
     if is_rigged and new.expectation.relation is Relation.EQUALS and b"__eq__" in new_test.file.source:
         return "=="
-    if before.form is Form.MEMBER and forced_key(after, new.expectation.expected) in stand_ins:
+    was_forced = forced_key(before, old.expectation.expected) in old.doubles
+    if before.form is Form.MEMBER and forced_key(after, new.expectation.expected) in stand_ins and not was_forced:
         return show(before)
     already_test_code = {
         local for local, source in old_test.imports.items() if _TEST_CODE.search(source.removesuffix(local))

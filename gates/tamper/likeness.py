@@ -43,7 +43,8 @@ def closeness(old: Placed, new: Placed) -> float:
     if shows_nothing or (not same_value and _is_another_row(old, new)):
         return 0
     if before.expected != after.expected and _are_other_parts(before.subject, after.subject):
-        return _RELATED / 2 if _is_rewritten(old.trace, new.trace) else 0
+        is_set_up_anew = old.trace.steps - new.trace.steps and new.trace.steps - old.trace.steps
+        return _RELATED / 2 if is_set_up_anew else 0
     alike = overlap(tokens(before.subject), tokens(after.subject))
     if not is_data(before.expected):  # Either side may be the subject.
         alike = max(alike, overlap(tokens(before.expected), tokens(after.subject)))
@@ -101,13 +102,16 @@ def carries_on(old: Placed, new: Placed, peculiar: frozenset[str], *, in_heir: b
         is_same_case |= (
             in_heir and old.check.written == new.check.written and tokens(old.check.row) <= tokens(new.check.row)
         )
+    shares_code = not called_names(before.subject).isdisjoint(called_names(after.subject))
+    # A test that is written afresh with twice the checks picks its own cases.
+    has_grown = in_heir and len(new.trace.binding) >= 2 * len(old.trace.binding)
     return (
-        is_same_case
+        (is_same_case or (has_grown and shares_code and _is_rewritten(old.trace, new.trace)))
         and rank(after) >= min(rank(before), _ONE_BIT if before.expected in (TRUE, FALSE) else _ONE_VALUE)
         and not is_data(after.subject)
         and after.subject.form is not Form.THROW
         and not (before.expected != after.expected and _are_other_parts(before.subject, after.subject))
-        and (in_heir or not called_names(before.subject).isdisjoint(called_names(after.subject)))
+        and (in_heir or shares_code)
     )
 
 

@@ -294,6 +294,8 @@ def _is_reversed(old: Expectation, new: Expectation) -> bool:
     if new.relation in (Relation.TRUTHY, Relation.FALSY):
         return old.expected in (TRUE, FALSE)
     if new.relation is Relation.CONTAINS:
+        if old.relation is Relation.RAISES:
+            return old.subject == new.subject
         return old.relation is Relation.EQUALS and old.expected in (NULL, UNDEFINED)
     return new.relation is Relation.TYPE and new.expected.text == "Err" and "unwrap_err" not in names_in(old.subject)
 

@@ -150,7 +150,10 @@ def simplified(called: Term, *, in_rust: bool) -> Term:
         return call(member(callee.parts[0], word.replace("expect", "unwrap")))
     if len(arguments) == 1 and callee.form is Form.NAME and word == "len":
         return operation("len", arguments[0])
-    if word in ("of", "asList", "arguments", "newArrayList") and words_of(callee)[0] in _LIST_MAKERS | {"arguments"}:
+    if word in ("of", "asList", "arguments", "newArrayList") and words_of(callee)[0] in _LIST_MAKERS | {
+        "arguments",
+        "of",
+    }:
         return listed(arguments)
     if len(arguments) == 1 and word in ("from", "freeze", "stream", "list", "tuple", "valueOf"):
         return arguments[0] if words_of(callee) in _NEUTRAL_FUNCTIONS else called
