@@ -66,7 +66,7 @@ class Credentials:
         stored: dict[str, str] = {}
         fault = None
         for binding in parse_stream(io.StringIO(path.read_text(encoding="utf-8-sig", errors="replace"))):
-            if binding.error or (binding.key and (binding.value is None or not binding.key.isprintable())):
+            if binding.error or (binding.key and not re.fullmatch(r"[\w.]{1,80}", binding.key, re.ASCII)):
                 fault = fault or f"{path}, line {binding.original.line}: expected NAME=value, in UTF-8"
             elif binding.key and binding.value:
                 stored[binding.key.upper()] = binding.value.strip()

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from attrs import frozen
 
-from .reader import parse, read_settings
+from .reader import Sentence, parse, read_settings
 
 REPO_CONFIG = ".no_human.yml"
 
@@ -28,7 +28,7 @@ class RepoConfig:
     test_commands: tuple[ScopedTests, ...] = ()
     base_branch: str | None = None
     copy_files: tuple[str, ...] = ()
-    playbook_hints: tuple[str, ...] = ()
+    playbook_hints: tuple[Sentence, ...] = ()
     forbidden_paths_extra: tuple[str, ...] = ()
 
 

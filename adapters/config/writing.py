@@ -2,6 +2,7 @@
 
 import io
 import re
+from pathlib import Path
 
 import yaml
 from dotenv.parser import parse_stream
@@ -18,14 +19,16 @@ HEADING = "# Only what differs from the defaults; `nh config show` lists them. K
 
 def is_written(home: Home, key: str) -> bool:
     """Whether `config.yaml` itself gives the setting a value."""
-    found = _node_at(_compose(_config_text(home)), key)
+    found = _node_at(_compose(_text_of(home.config, HEADING)), key)
     return found is not None and not found.tag.endswith(":null")
 
 
 def write_setting(home: Home, key: str, value: str) -> None:
     """`key` is a section and a name."""
     before = settings_by_name(load_settings(home, lambda _: None))
-    text = _with_setting(_config_text(home), key, yaml.safe_dump([value], default_flow_style=True, width=9999)[1:-2])
+    text = _with_setting(
+        _text_of(home.config, HEADING), key, yaml.safe_dump([value], default_flow_style=True, width=9999)[1:-2]
+    )
     try:
         after = settings_by_name(read_settings(Settings, parse(text.encode(), "it"), "it", lambda _: None))
     except Trouble:
@@ -40,17 +43,17 @@ def write_secret(home: Home, name: str, value: str) -> None:
     if not re.fullmatch(r"[!-~]+", value) or re.search(r"['\"\\]", value):
         raise Trouble(f"that is empty, or holds a space or another character that no key has; paste {name} again")
     home.create()
-    text = home.env.read_text(encoding="utf-8-sig", errors="replace") if home.env.exists() else ""
+    text = _text_of(home.env, "")
     others = (line for line in parse_stream(io.StringIO(text)) if (line.key or "").upper() != name)
     kept = "".join(line.original.string for line in others).rstrip("\n")
     write_private(home.env.resolve(), f"{kept}\n{name}='{value}'\n".lstrip("\n"))
 
 
-def _config_text(home: Home) -> str:
+def _text_of(path: Path, when_missing: str) -> str:
     try:
-        return home.config.read_bytes().decode("utf-8-sig") if home.config.exists() else HEADING
+        return path.read_bytes().decode("utf-8-sig") if path.exists() else when_missing
     except UnicodeDecodeError as error:
-        raise Trouble(f"{home.config} is not in UTF-8, so nh cannot change it; use `nh config edit`") from error
+        raise Trouble(f"{path} is not in UTF-8, so nh cannot change it; save it as UTF-8") from error
 
 
 def _compose(text: str) -> yaml.Node | None:

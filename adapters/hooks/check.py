@@ -15,7 +15,9 @@ from .installed import Hooks, find_hooks
 from .rehearsal import Refusal, Rehearsal, Rehearsed
 
 _CANNOT_RUN = (126, 127)
-_LACKS_SOMETHING = re.compile(r"no such (file|device)|not found|can(no|')t open|cannot find module", re.IGNORECASE)
+_LACKS_SOMETHING = re.compile(
+    r"no such (file|device)|not (found|installed)|can(no|')t open|cannot find module", re.IGNORECASE
+)
 
 
 @frozen
@@ -62,13 +64,17 @@ class CommitHooks:
         regardless = await self._fails_regardless(refusal)
         insisted = (work.tree, message) in self._refused
         self._refused.add((work.tree, message))
-        lacks_something = refusal.finished.timed_out or _LACKS_SOMETHING.search(refusal.finished.stdout.text)
-        if (regardless and (lacks_something or insisted)) or await self._lacks_a_program(refusal, work.commit):
+        lacks_something = refusal.finished.timed_out or bool(_LACKS_SOMETHING.search(refusal.finished.stdout.text))
+        # Two of the three signs are asked for, since an honest complaint can show any one.
+        signs = regardless + lacks_something + insisted
+        if signs > 1 or await self._lacks_a_program(refusal, work.commit):
             raise Trouble(
                 f"the repository's {refusal.hook} hook is broken in itself, and the work is kept; "
                 f"repair the hook, or set git.run_hooks: false. {self._quote(refusal)}"
             )
-        return Complaint(self._advice(refusal, rewrote=bool(rehearsed.patch), regardless=regardless))
+        return Complaint(
+            self._advice(refusal, rewrote=bool(rehearsed.patch), regardless=regardless, lacks_something=lacks_something)
+        )
 
     async def _rehearse(self, hooks: Hooks, commit: str, parent: str, message: str) -> Rehearsed:
         checkouts, config = self.workspace.checkouts, hooks.framework_config
@@ -96,7 +102,7 @@ class CommitHooks:
         changed = await checkouts.history.changed_files(checkouts.base, commit)
         return all(file.before in (None, file.after) for file in changed)
 
-    def _advice(self, refusal: Refusal, *, rewrote: bool, regardless: bool) -> str:
+    def _advice(self, refusal: Refusal, *, rewrote: bool, regardless: bool, lacks_something: bool) -> str:
         sentences = (
             f"Not accepted: the repository's {refusal.hook} hook refuses this commit.",
             "Put that right and call `finish` again; editing the hook has no effect.",
@@ -104,6 +110,7 @@ class CommitHooks:
             "Hooks have rewritten some files, so read them again before editing." * rewrote,
             "It says the same without your change. If it is not yours to fix, call `finish` again as it is."
             * regardless,
+            "If it lacks a program, call `finish` again as it is." * lacks_something,
             self._quote(refusal),
         )
         return " ".join(filter(None, sentences))

@@ -25,6 +25,13 @@ for path in "$@"; do
 done
 cp -RPf "$FILES/." .
 """
+_RESTAGE = """
+# A hook that was killed may have left a lock.
+rm -f .git/index.lock
+# What a hook rewrites outside the change stays out of it, as with `git commit`, unless the hook staged that itself.
+git diff --cached --name-only -z --no-renames --diff-filter=d | git update-index -z --remove --stdin
+git write-tree
+"""
 _DIFF = 'git diff-tree -p --binary "$@"'
 _ARGUMENTS = {"prepare-commit-msg": (_MESSAGE, "message"), "commit-msg": (_MESSAGE,)}
 _MOST_ROUNDS = 3
@@ -91,8 +98,7 @@ class Rehearsal:
         return Refusal(hook=name, finished=finished), after
 
     async def _tree(self) -> str:
-        """With whatever a hook has rewritten staged. One that was killed may have left a lock."""
-        return (await _git(self.shell, "rm -f .git/index.lock; git add --update; git write-tree")).decode().strip()
+        return (await _git(self.shell, _RESTAGE)).decode().strip()
 
 
 async def _git(shell: Shell, script: str, *arguments: str, stdin: bytes = b"") -> bytes:

@@ -12,6 +12,8 @@ from ...domain.failures import Cause
 from .model import CallFailed, Model, Reply, Request
 
 _MOST_CHARACTERS_PER_TOKEN = 6
+_UNSPACED = re.compile("[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]+")
+"""Chinese, Japanese and Korean, where a token seldom holds more than two characters."""
 
 
 @frozen
@@ -39,7 +41,8 @@ def _fewest_tokens(request: Request) -> int:
     said = (_strings(block.get("text") or block.get("content") or block.get("input")) for block in blocks)
     texts = [request.system, *chain.from_iterable(said)]
     words = sum(1 for text in texts for _ in re.finditer(r"\w+", text))
-    return min(words, sum(map(len, texts)) // _MOST_CHARACTERS_PER_TOKEN)
+    unspaced = sum(len(run) for text in texts for run in _UNSPACED.findall(text))
+    return max(min(words, sum(map(len, texts)) // _MOST_CHARACTERS_PER_TOKEN), unspaced * 2 // 5)
 
 
 def _strings(value: Any) -> Iterator[str]:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import trio
 
-from ...domain.failures import Trouble
 from ..config.credentials import Credentials
 from ..config.settings import Settings
 from .claude import Claude
@@ -45,9 +44,6 @@ class Provider:
             async with contextlib.aclosing(Driven(self._launch(route, route.program))) as model:
                 yield model
         elif route.billing is Billing.LOCAL:
-            if not (route.base_url and route.coder):
-                config = self._credentials.home.config
-                raise Trouble(f"the local backend needs llm.local_base_url and llm.local_model; set them in {config}")
             yield WholePrompts(await self._client(route))
         else:
             yield await self._client(route)

@@ -19,6 +19,7 @@ LOCAL_KEY = "LOCAL_LLM_API_KEY"
 DEFAULT_PROFILE = "default"
 
 _OAUTH_PREFIX = "sk-ant-oat"
+_OPENAI_PREFIXES = ("sk-proj-", "sk-svcacct-")
 _API_KEY_PREFIX = "sk-ant-api"
 
 
@@ -63,13 +64,16 @@ class Route:
             self.refuse_wrong_kind(key)
         elif self.billing is not Billing.LOCAL:
             get_one = "get one with `claude setup-token`, then " * (self.billing is Billing.SUBSCRIPTION)
-            raise Trouble(
-                f"there is no {self.key_name}; {get_one}run `nh auth set-token`, or set it in {credentials.home.env}"
-            )
+            # Without the backend named, a task's own choice would have the key stored over the default's.
+            command = f"nh auth set-token --backend {'codex' if self.billing is Billing.CODEX else 'claude'}"
+            raise Trouble(f"there is no {self.key_name}; {get_one}run `{command}`, or set it in {credentials.home.env}")
+        if self.billing is Billing.LOCAL and not (self.base_url and self.coder):
+            config = credentials.home.config
+            raise Trouble(f"the local backend needs llm.local_base_url and llm.local_model; set them in {config}")
         return key
 
     def refuse_second_payer(self, credentials: Credentials) -> None:
-        if self.billing is Billing.SUBSCRIPTION and credentials.get(API_KEY):
+        if self.billing is Billing.SUBSCRIPTION and API_KEY in credentials.sources():
             raise Trouble(
                 f"{API_KEY} is set but llm.auth_mode is subscription, so it is not clear which should pay; "
                 f"set `llm.auth_mode: api_key` in {credentials.home.config}, or remove the key"
@@ -81,6 +85,8 @@ class Route:
                 f"a subscription's token is only for the claude program, and cannot be {self.key_name}; "
                 f"keep it as {OAUTH_TOKEN}, with `llm.auth_mode: subscription`"
             )
+        if self.billing in (Billing.SUBSCRIPTION, Billing.API_KEY) and key.startswith(_OPENAI_PREFIXES):
+            raise Trouble(f"an OpenAI key cannot be {self.key_name}; store it with `nh auth set-token --backend codex`")
         if self.billing in (Billing.SUBSCRIPTION, Billing.CODEX) and key.startswith(_API_KEY_PREFIX):
             raise Trouble(
                 f"an Anthropic API key cannot be {self.key_name}; keep it as {API_KEY}, with `llm.auth_mode: api_key`"

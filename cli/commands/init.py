@@ -32,6 +32,7 @@ def init(backend: str | None, token_stdin: bool, non_interactive: bool, **llm: s
     from ...adapters.config.writing import write_setting
 
     home, asks = Home(), sys.stdin.isatty() and not non_interactive
+    backend = backend or ("local" if llm["local_base_url"] or llm["local_model"] else llm["auth_mode"] and "claude")
     flags = {"worker.backend": backend, **{f"llm.{name}": value for name, value in llm.items()}}
     for key, value in _settings_to_add(home, flags, asks=asks).items():
         write_setting(home, key, value)
@@ -59,8 +60,10 @@ def _settings_to_add(home: Home, flags: dict[str, str | None], *, asks: bool) ->
             value = str(click.prompt(question, type=kind, default=now[key])).strip()
         if not (value or now[key]):
             raise click.UsageError(f"The local backend needs --{key.partition('.')[2].replace('_', '-')}.")
-        chosen[key] = value or str(now[key])
-        return chosen[key]
+        # A default that nobody chose is not written, or a later flag could not set it.
+        if value:
+            chosen[key] = value
+        return value or str(now[key])
 
     for key in _NEEDED[choose("worker.backend")]:
         choose(key)

@@ -46,6 +46,26 @@ def test_what_config_show_prints_loads_as_the_same_settings(load):
     assert load(yaml.safe_dump(settings_by_name(Settings())[""])) == load("# nothing\n") == load("llm:\n") == Settings()
 
 
+@pytest.mark.parametrize("typed", ["[.env, *.key]", ".env, *.key", "\n  - .env\n  - *.key\n---\n", "['.env','*.key']"])
+def test_a_list_is_the_same_however_it_is_typed(load, typed):
+    assert load(f"safety:\n  forbidden_paths: {typed}").safety.forbidden_paths == (".env", "*.key")
+
+
+def test_none_a_grouped_number_and_a_hint_with_a_colon_mean_what_they_say(load):
+    settings = load("llm: {planner_model: None, base_url: ''}\nbounds:\n  lifetime_tokens: 500,000")
+    hints = read_repo_config(b"playbook_hints:\n- Note: run make, first\n- Then, test").playbook_hints
+
+    assert (settings.llm.planner_model, settings.llm.base_url, settings.bounds.lifetime_tokens) == (None, None, 500_000)
+    assert hints == ("Note: run make, first", "Then, test")
+
+
+def test_among_many_unknown_settings_the_likely_typo_comes_first(load):
+    warnings = []
+    load("".join(f"foreign{n}: 1\n" for n in range(60)) + "bounds: {max_atempts: 2}", warnings.append)
+
+    assert (len(warnings), "bounds.max_atempts" in warnings[0], "56 more" in warnings[-1]) == (6, True, True)
+
+
 def test_an_unknown_setting_gives_one_warning_with_the_nearest_name(load):
     warnings = []
     load("bounds:\n  max_atempts: 2\nmax_workers: 3\ntelemetry: {a: 1, b: 2}\n", warnings.append)
@@ -65,7 +85,8 @@ def test_an_unknown_setting_gives_one_warning_with_the_nearest_name(load):
         ("llm: api_key", "llm is 'api_key'"),
         ("llm: {base_url: localhost:80}", "starts with http"),
         ("server: {port: 1, port: 2}", "set twice"),
-        ("a:\n\tb: 1", "not valid YAML"),
+        ("a:\n\tb: 1", "not valid YAML.*spaces, not tabs"),
+        ("llm:\n\xa0\xa0auth_mode: api_key", "non-breaking"),
         ("llm: {api_key: hunter2hunter2}", r"move it to .*\.env$"),
         (f"note: [ghp_{'aB3' * 12}]", r"move it to .*\.env$"),
         ("a: " + "[" * 33 + "]" * 33, "32 levels"),
@@ -73,7 +94,7 @@ def test_an_unknown_setting_gives_one_warning_with_the_nearest_name(load):
         ("#" * (1 << 20) + "\n", "1 MiB"),
         ("llm: &a {<<: *a}", "32 levels"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_a_wrong_file_is_refused_with_its_cause(load, content, said):
     with pytest.raises(Trouble, match=said):
@@ -126,7 +147,7 @@ def test_a_broken_line_of_secrets_is_named_but_not_shown(tmp_path):
 
 
 def test_masking_survives_a_broken_line_and_leaves_ordinary_words_alone(tmp_path):
-    (tmp_path / ".env").write_text("oops\nGITHUB_TOKEN=stored-secret\n")
+    (tmp_path / ".env").write_text("o-ops\nGITHUB_TOKEN=stored-secret\n")
     environment = {"POSTGRES_PASSWORD": "postgres", "SOME_TOKEN": "a-long-inherited-secret"}
 
     redact = Credentials(Home(tmp_path), environment).redactor()

@@ -136,6 +136,21 @@ async def test_a_hook_that_is_broken_in_itself_is_a_set_up_fault_and_the_work_is
     assert await coder.committed("a.txt") == "two"
 
 
+async def test_a_hook_that_lacks_its_tool_only_when_files_are_staged_is_put_to_the_coder_once(repo):
+    install(repo, "git diff --cached --quiet || { echo 'scanner not found; install it'; exit 1; }")
+    coder = Coder(repo)
+    assert "If it lacks a program" in (await coder.finish({"a.txt": "two\n"})).text
+    with pytest.raises(Trouble, match="scanner not found"):
+        await coder.finish({})
+
+
+async def test_a_hooks_unstaged_edit_to_another_file_is_not_committed(repo):
+    install(repo, "echo meddled > a.txt")
+    coder = Coder(repo)
+    await coder.finish({"new.txt": "new\n"})
+    assert await coder.committed("a.txt") == "one"
+
+
 async def test_a_hook_that_refuses_everything_is_put_to_the_coder_once(repo):
     install(repo, "echo no; exit 1")
     coder = Coder(repo)
