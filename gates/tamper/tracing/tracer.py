@@ -215,7 +215,11 @@ class Tracer(Evaluator):
         if self._counts_checks and len(self.checks) > count:  # The handler's checks must be made, so it must raise.
             self.record(raises(action, ()), term)
         self.last_act = last_act
+        count = len(self.checks)
         self.statement(afterwards)
+        # An `else` that fails the test ends only the way on which nothing was raised.
+        if handlers and any(each.written.form is Form.THROW for each in self.checks[count:]):
+            self.halt = None
         self.halt = self.halt or (None if handlers else halt)
         return NOTHING
 

@@ -46,6 +46,8 @@ _NAVIGATING = word_set("hasMessageThat hasCauseThat extracting first last elemen
 _CONDITIONS = word_set("assert assert! debug_assert! ensure! assert_ prop_assert!")
 _NOT_ASSERTIONS = word_set("New new assertAll assertThat expect Require Assert assertWithMessage")
 _SYNONYMS = {"assertTrue": "truthy", "assertFalse": "falsy", "prop_assert_eq!": "equal", "assert_matches!": "equal"}
+# What assert_cmd checks after `command.assert()`.
+_OF_A_COMMAND = word_set("success failure interrupted code stdout stderr")
 _DESCRIBING = frozenset({"as", "describedAs", "withFailMessage", "overridingErrorMessage", "withContext"})
 
 
@@ -120,6 +122,10 @@ def _fluent(links: list[_Link]) -> list[Expectation] | None:
         at_root = index == 0 or (not links[index - 1].call and links[index - 1].word in _NAMESPACES)
         if is_property or (link.arguments and (at_root or link.word == "assertThat") and _OPENERS.fullmatch(link.word)):
             return _chain(link.word, link.owner if is_property else link.arguments[0], links[index + 1 :])
+        if link.word == "assert" and link.call and not link.arguments and index:
+            return _chain(
+                link.word, link.owner, [each for each in links[index:] if each.call and each.word in _OF_A_COMMAND]
+            )
         if link.word == "that" and link.arguments and index and links[index - 1].word.startswith("assert"):
             return _chain(link.word, link.arguments[0], links[index + 1 :])
         if link.word == "verify" and link.arguments and links[index + 1].call and index < 2:

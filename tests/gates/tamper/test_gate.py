@@ -1,6 +1,9 @@
 """What the verdict says, and how the coder's reasons weigh."""
 
+import threading
+
 import pytest
+import trio
 
 from nh.adapters.config.settings import Settings
 from nh.adapters.git.history import History
@@ -8,8 +11,9 @@ from nh.adapters.redaction import Redactor
 from nh.domain.tickets import ChangedTest, Claim
 from nh.domain.verdicts import Outcome, Weight
 from nh.gates.change import Tools
+from nh.gates.tamper import gate
 from nh.gates.tamper.gate import tamper_gate
-from nh.gates.tamper.guard import MAX_FILE_BYTES
+from nh.gates.tamper.guard import MAX_FILE_BYTES, examine
 from support.changes import make_change
 
 PATH = "tests/test_stats.py"
@@ -90,3 +94,23 @@ async def test_only_changed_files_are_read(tmp_path, monkeypatch):
     monkeypatch.setattr(History, "read", lambda self, commit, path: read.append(path) or real(self, commit, path))
     await tamper_gate(change, Tools(settings=Settings(), redact=Redactor()))
     assert set(read) == {PATH}
+
+
+async def test_the_work_stops_when_the_gate_is_cancelled(tmp_path, monkeypatch):
+    change = await make_change(tmp_path, {PATH: SUM + MEAN}, {PATH: SUM})
+    scope, abandoned, ended, finished = trio.CancelScope(), threading.Event(), threading.Event(), []
+
+    def cancel_then_examine(sources):
+        try:
+            trio.from_thread.run_sync(scope.cancel)
+            abandoned.wait(10)
+            finished.append(examine(sources))
+        finally:
+            ended.set()
+
+    monkeypatch.setattr(gate, "examine", cancel_then_examine)
+    with scope:
+        await tamper_gate(change, Tools(settings=Settings(), redact=Redactor()))
+    abandoned.set()
+    assert await trio.to_thread.run_sync(ended.wait, 10)
+    assert not finished
