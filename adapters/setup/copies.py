@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
@@ -16,19 +15,13 @@ from ...domain.failures import Trouble
 from ..config.repo import REPO_CONFIG
 from ..files import resolve_inside, write_private
 from ..git.history import History
-from ..redaction import SHORTEST_SECRET, find_tokens
+from ..redaction import SHORTEST_SECRET
+from .secret_values import secret_values
 
 MOST_FILES = 1000
 _LARGEST_SEARCHED = 1 << 16
 """Settings and keys are small. A larger file is data."""
 _SECRETS_GIVEN = "copied-secrets.json"
-
-_SETTING = re.compile(r"""([\w.-]{1,99})["']?[ \t]*[=:][ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|([^\s"'{\[].*))""")
-_SECRET_NAME = re.compile(r"key|token|secret|pass|pwd|credential|auth|salt|private", re.IGNORECASE)
-_ORDINARY = re.compile(r"[A-Za-z]{1,15}|[\d.:]+|\.{0,2}/[\w./-]*|[\w+]+://[\w.:-]*(/[\w.-]{0,15})*")
-"""A word, a number, a path, or a URL with no room for a token."""
-_URL_PASSWORD = re.compile(r"://[^\s:/@]*:([^\s/@]+)@")
-_BARE_KEY = re.compile(r"^(?=.*\d)[\w+/.-]{16,}=*(?=\s*$)", re.MULTILINE)
 
 
 @frozen(kw_only=True, slots=False)
@@ -121,17 +114,6 @@ class Copies:
             if real is None or (".git" in real.parts and ".git" not in each.parts):
                 raise Trouble(f"copy_files: {each} is a link that leads out of the checkout; put the file itself there")
         return [str(each) for each in paths if ".git" not in each.parts]
-
-
-def secret_values(text: str) -> Iterator[str]:
-    """From dotenv, INI, JSON, YAML and key files. A value is taken for a secret unless it is plainly ordinary."""
-    for name, double_quoted, single_quoted, bare in _SETTING.findall(text):
-        value = (double_quoted or single_quoted or bare.partition(" #")[0]).strip()
-        if _SECRET_NAME.search(name) or not _ORDINARY.fullmatch(value):
-            yield value
-    yield from _URL_PASSWORD.findall(text)
-    yield from _BARE_KEY.findall(text)
-    yield from (token for _, token in find_tokens(text) if "\n" not in token)
 
 
 def _listed(record: Path) -> list[str]:

@@ -1,6 +1,5 @@
 import pytest
 
-from nh.adapters.setup.copies import secret_values
 from nh.domain.failures import Trouble
 from nh.domain.verdicts import Outcome
 from nh.gates.safety import safety_gate
@@ -60,25 +59,6 @@ async def test_a_value_that_the_base_holds_is_no_secret_and_one_that_was_replace
     await checkouts.check_out(checkouts.base, tmp_path / "coder")
     write(repo, {".env": "TOKEN=second-value"})
     assert checkouts.copies.secrets(tmp_path / "coder") == {"first-value", "second-value"}
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "export ANYTHING=s3cret-value # why\r\n",
-        "ANYTHING='s3cret-value'",
-        '{"db": {"user": "a", "word": "s3cret-value"}}',
-        "db:\n  word: s3cret-value\n",
-        "//registry.example.test/:_authToken=s3cret-value",
-        "URL=postgres://me:s3cret-value@db/app",
-    ],
-)
-def test_secrets_are_found_in_the_usual_formats(text):
-    assert "s3cret-value" in set(secret_values(text))
-
-
-def test_ordinary_settings_are_not_secrets():
-    assert not [*secret_values("MODE=development\nHOST=127.0.0.1\nAPI=http://localhost:8000/v1\nDATA=./var/data\n")]
 
 
 async def test_a_commit_that_holds_a_copied_file_fails_the_safety_gate(tmp_path):
