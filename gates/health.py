@@ -1,7 +1,9 @@
 """Whether the base's tests can judge a change at all. Money spent on a base that fails this would be wasted."""
 
 import contextlib
+import re
 from collections.abc import Sequence
+from pathlib import Path
 
 import trio
 from attrs import evolve
@@ -11,6 +13,7 @@ from ..adapters.config.repo import REPO_CONFIG
 from ..adapters.runners.collection import collecting
 from ..adapters.runners.results import Result, Run, Status, excerpt
 from ..adapters.runners.suite import Suite, Version
+from ..adapters.setup.plan import digest
 from ..domain.failures import Trouble
 from .baseline import suites_for
 from .suite.wording import tally
@@ -18,6 +21,10 @@ from .suite.wording import tally
 HEAD_START_S = 1.5
 """A small suite ends within this. Its one run is then both the check and the baseline."""
 _NAMED = 3
+_RED_TEST = re.compile(
+    r"Assertion(Failed)?Error|^\s*(not ok|--- FAIL:|FAIL:) |\b[1-9]\d* (passed|passing)\b", re.MULTILINE
+)
+_MISSING = re.compile(r"ModuleNotFoundError|ImportError|Cannot find (module|package)|: (command )?not found")
 _ADVICE = (
     f"Supply what is missing through install_cmd, copy_files or test_cmd in {REPO_CONFIG}; `nh onboard` tries them. "
     "If the ticket is to repair the tests, add it with --kind ci_fix."
@@ -32,8 +39,8 @@ async def check_health(checkouts: Checkouts) -> None:
         if not record.exists():
             if fault := await _quick_look(suite):
                 raise Trouble(f"{fault} {_ADVICE}")
-            record.parent.mkdir(parents=True, exist_ok=True)
-            record.touch()
+            if not _doubt_shown(suite).exists():
+                _mark(record)
 
 
 async def run_baseline(checkouts: Checkouts) -> str | None:
@@ -52,6 +59,9 @@ def fault_in(run: Run) -> str | None:
         return None
     if fault := _fault_in_loading(run):
         return fault
+    if _is_in_doubt(run):
+        said = excerpt(run.output, 1500)
+        return f"fails with exit code {run.exit_code}, perhaps before any test ran. It said:\n{said}\n"
     return f"has no passing test ({tally(run)}). {_reasons(run.results)}" if run.results and not run.passed else None
 
 
@@ -71,7 +81,30 @@ async def _fault_of(suite: Suite, *, loads_only: bool = False) -> str | None:
     if fault:
         # The user will put it right in a way that no key can see, such as by installing a package.
         suite.forget(base)
+    if fault and not loads_only and _is_in_doubt(run):
+        if _doubt_shown(suite).exists():
+            return None
+        _mark(_doubt_shown(suite))
+        fault += "If that is only a red test, retry the task and it will go on."
     return fault and f"on the base, {suite.command} {fault}"
+
+
+def _is_in_doubt(run: Run) -> bool:
+    """Whether a command known only by its exit code failed, and nothing shows that a red test is why."""
+    if run.timed_out or run.reported or run.could_not_start or not run.broken:
+        return False
+    return bool(_MISSING.search(run.output)) or not _RED_TEST.search(run.output)
+
+
+def _doubt_shown(suite: Suite) -> Path:
+    """Each task is stopped once, since another's retry says nothing of what this one's user has seen."""
+    checkouts = suite.checkouts
+    return checkouts.cache / "doubts" / digest(checkouts.scratch, suite.key(Version(checkouts.base)))
+
+
+def _mark(record: Path) -> None:
+    record.parent.mkdir(parents=True, exist_ok=True)
+    record.touch()
 
 
 def _fault_in_loading(run: Run) -> str | None:

@@ -1,4 +1,5 @@
 import pytest
+from attrs import evolve
 
 from nh.adapters.runners.collection import collecting
 from nh.adapters.runners.commands import Command
@@ -51,6 +52,22 @@ async def test_a_slow_suite_is_only_loaded_and_its_baseline_finds_that_nothing_p
 async def test_a_missing_runner_is_named(tmp_path):
     with pytest.raises(Trouble, match=r"(?s)does not start.*absent-runner"):
         await check_health(checkouts_with(tmp_path, {".no_human.yml": "test_cmd: absent-runner"}))
+
+
+@pytest.mark.parametrize(("script", "said"), [("import absent_package", "absent_package"), ("exit(3)", "exit code 3")])
+async def test_a_script_that_fails_with_no_sign_of_a_test_stops_each_task_once(tmp_path, script, said):
+    checkouts = checkouts_with(tmp_path, {".no_human.yml": "test_cmd: python3 runtests.py", "runtests.py": script})
+    for task in (checkouts, evolve(checkouts, scratch=tmp_path / "another")):
+        with pytest.raises(Trouble, match=rf"(?s){said}.*retry"):
+            await check_health(task)
+        await check_health(task)
+        assert await run_baseline(task) is None
+
+
+async def test_a_script_whose_assertion_fails_is_only_a_red_test(tmp_path):
+    checkouts = checkouts_with(tmp_path, {".no_human.yml": "test_cmd: python3 runtests.py", "runtests.py": "assert 0"})
+    await check_health(checkouts)
+    assert await run_baseline(checkouts) is None
 
 
 async def test_a_repository_with_no_tests_is_healthy(tmp_path):
