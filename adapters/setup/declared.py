@@ -1,6 +1,7 @@
 """Reads manifests forgivingly. One that is malformed declares nothing, and its own tool will say why."""
 
 import json
+import re
 import tomllib
 from collections.abc import Callable
 from typing import Any, overload
@@ -12,6 +13,13 @@ def read_toml(text: str) -> dict[str, Any]:
 
 def read_json(text: str) -> dict[str, Any]:
     return _read(json.loads, text)
+
+
+def ini_lines(text: str, section: str, key: str) -> list[str]:
+    """The lines of one value, without comments."""
+    body = re.search(rf"^\[{re.escape(section)}\]\s*$(.*?)(?=^\[|\Z)", text, re.MULTILINE | re.DOTALL)
+    value = body and re.search(rf"^{key} *[=:](.*(?:\n(?:[ \t#].*|\r?$))*)", body[1], re.MULTILINE)
+    return [bare for line in value[1].splitlines() if (bare := line.partition("#")[0].strip())] if value else []
 
 
 @overload

@@ -3,15 +3,18 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 from attrs import evolve
 
 from ..files import resolve_inside
 from ..sandbox.shell import Shell
+from .source_folders import source_folders
 
 VENV_NAMES = (".venv", "venv")
 _NOT_TO_BE_SHADOWED = sys.stdlib_module_names - {"test"} | {"sitecustomize", "usercustomize", "pytest", "_pytest"}
+_LARGEST_MANIFEST = 1 << 20
 _QUIET = {
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",
     "npm_config_audit": "false",
@@ -62,12 +65,20 @@ def _is_project(folder: Path) -> bool:
 
 
 def _import_roots(tree: Path, project: str) -> Iterator[Path]:
-    for root in (tree / project / "src", tree / project):
+    declared = source_folders(partial(_manifest, tree, project))
+    for root in (tree / project / folder for folder in dict.fromkeys((*declared, "src", "."))):
         if resolve_inside(tree, root) and os.access(root, os.R_OK | os.X_OK) and root.is_dir():
             modules = {entry.stem for entry in root.iterdir() if entry.suffix == ".py" or _is_package(entry)}
             # A `types.py` there would take the place of Python's own.
             if "__init__" not in modules and not modules & _NOT_TO_BE_SHADOWED:
                 yield root
+
+
+def _manifest(tree: Path, project: str, name: str) -> str:
+    file = resolve_inside(tree, Path(project, name))
+    if file and os.access(file, os.R_OK) and file.is_file() and file.stat().st_size <= _LARGEST_MANIFEST:
+        return file.read_text(encoding="utf-8-sig", errors="replace")
+    return ""
 
 
 def _is_package(folder: Path) -> bool:
