@@ -2,6 +2,8 @@
 
 import hashlib
 import shutil
+from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 
 from attrs import frozen
@@ -20,6 +22,16 @@ def repo_folder(repos: Path, checkout: str) -> Path:
     return repos / hashlib.sha256(checkout.encode()).hexdigest()[:16]
 
 
+async def choose_base(
+    given: str | None, default: str, history: History, commit_of: Callable[[str], Awaitable[str]]
+) -> tuple[str, str]:
+    """The branch and its commit: the one given, else the one that the default branch's settings name, else that."""
+    name = given or default
+    commit = await commit_of(name)
+    named = read_repo_config(history.read(commit, REPO_CONFIG)).base_branch
+    return (named, await commit_of(named)) if not given and named and named != name else (name, commit)
+
+
 @frozen
 class Mirror:
     """Only one task at a time may use a mirror's methods."""
@@ -36,11 +48,9 @@ class Mirror:
         # A local ref stands in when there is no remote, or it cannot be reached.
         known = await self.source.branches()
         into = f"refs/bases/{task_id}"
-        name = branch or default or await self.source.default_branch({*(live or known)})
-        commit = await self._fetch(name, into, live, known)
-        named = read_repo_config(History(Git(self.folder)).read(commit, REPO_CONFIG)).base_branch
-        if branch is None and named and named != name:
-            name, commit = named, await self._fetch(named, into, live, known)
+        default = branch or default or await self.source.default_branch({*(live or known)})
+        fetch = partial(self._fetch, into=into, live=live, known=known)
+        name, commit = await choose_base(branch, default, History(Git(self.folder)), fetch)
         if self.remote and name not in live and (not notes or known[name].startswith("refs/heads/")):
             # Pushing the task's branch would publish all of it, and no gate has seen that.
             raise Trouble(

@@ -44,7 +44,7 @@ def review(subject: str, repo: Path, as_json: bool) -> None:
 
 @click.command()
 @repo_option
-@click.option("--base", metavar="REF", help="Default: the repository's default branch.")
+@click.option("--base", metavar="REF", help="Default: the branch that a task would start from.")
 @click.option("--pr", metavar="URL", help="Judge this pull request instead, without running its code.")
 @click.option("--title", help="Default: the first commit's subject, or the pull request's title.")
 @click.option("--description")

@@ -7,6 +7,7 @@ from attrs import frozen
 from ...adapters.config.credentials import Credentials
 from ...adapters.config.settings import Settings
 from ...adapters.git.history import History
+from ...adapters.git.mirror import choose_base
 from ...adapters.git.program import Git
 from ...adapters.git.remote import remote_at
 from ...adapters.git.source import Source, repository_root
@@ -64,4 +65,11 @@ async def pull_request(url: str, folder: Path, scratch: Path, settings: Settings
 
 async def _default_base(source: Source) -> str:
     known = await source.branches()
-    return known[await source.default_branch(set(known))]
+
+    async def commit_of(name: str) -> str:
+        if name not in known:
+            raise Trouble(f"the base branch {name!r} is not in this checkout; fetch it, or name another with --base")
+        return await source.git.line("rev-parse", known[name])
+
+    name, _ = await choose_base(None, await source.default_branch(set(known)), History(source.git), commit_of)
+    return known[name]

@@ -4,6 +4,7 @@ import pytest
 
 from nh.adapters.git.mirror import Mirror
 from nh.adapters.git.source import Source
+from nh.cli.gating.subjects import local_branch
 from nh.domain.failures import Trouble
 from support.repos import commit, git, make_repo
 
@@ -46,3 +47,14 @@ async def test_the_base_is_fetched_first_and_a_failed_fetch_is_disclosed(tmp_pat
     stale = await base_of(tmp_path / "repo")
     assert stale.commit == last_seen
     assert "may be stale" in stale.notes[0]
+
+
+async def test_a_local_branch_is_judged_against_the_base_that_a_task_would_have(tmp_path):
+    repo = make_repo(tmp_path / "repo", {".no_human.yml": "base_branch: develop"})
+    with pytest.raises(Trouble, match="'develop' is not in this checkout"):
+        await local_branch(repo, None)
+    git(repo, "switch", "--quiet", "-c", "develop")
+    develop = commit(repo, {"a": ""})
+    git(repo, "switch", "--quiet", "-c", "feature")
+    commit(repo, {"b": ""})
+    assert (await local_branch(repo, None)).base == (await base_of(repo)).commit == develop
