@@ -40,14 +40,18 @@ class Checkouts:
     """Outlives the task, and is shared by every task on this repository. Only the base's own set-up writes to it."""
     _known_object_folders: list[Path] = field(factory=list[Path], init=False, eq=False)
     _known_to_point_elsewhere: dict[str, bool] = field(factory=dict[str, bool], init=False, eq=False)
+    _left_out: dict[str, list[str]] = field(factory=dict[str, list[str]], init=False, eq=False)
 
     @cached_property
     def copies(self) -> Copies:
         patterns = self.config.copy_files
         return Copies(patterns=patterns, checkout=self.checkout, history=self.history, base=self.base, cache=self.cache)
 
-    async def prepare(self) -> None:
-        """Raise `Trouble`, naming what is missing, unless the base's commands can run here."""
+    async def prepare(self) -> list[str]:
+        """Raise `Trouble`, naming what is missing, unless the base's commands can run here.
+
+        Returns notes on what its checkouts go without.
+        """
         await self.copies.check()
         async with self._temporary_folder() as folder:
             if await self._points_elsewhere(self.base):
@@ -55,6 +59,7 @@ class Checkouts:
             (folder / "tree").mkdir(parents=True, exist_ok=True)
             await Shell(sandbox=self.sandbox, folder=folder).prove()
         await self._installer.for_base()
+        return self._left_out.get(self.base, [])
 
     async def plan(self) -> Plan:
         """How the base is installed and tested."""
@@ -89,7 +94,9 @@ class Checkouts:
         git = await write_tree(commit, shell.reads[0], shell.tree)
         if await self._points_elsewhere(commit):
             lender = await Lender.of(self.checkout, may_fetch=commit == self.base)
-            (folder / _FILLED).write_text(json.dumps(await Contents(self.cache).complete(git, commit, lender)))
+            completed = await Contents(self.cache).complete(git, commit, lender)
+            self._left_out[commit] = completed.notes
+            (folder / _FILLED).write_text(json.dumps(completed.paths))
         if self.config.copy_files:
             await trio.to_thread.run_sync(self.copies.place, folder)
         return shell

@@ -35,17 +35,17 @@ async def prepare(job: Job) -> Prepared:
     for repo in evolve(job, task=evolve(job.task, base=base)).repos:
         await check_branch(repo)
         try:
+            notes = await repo.checkouts.prepare()
             await _prove_healthy(repo)
         except Trouble as trouble:
             # Only a job with a base knows the secrets in `copy_files`.
             raise Trouble(repo.safe_to_show(repo.about(str(trouble))), trouble.cause, wait_s=trouble.wait_s) from None
-        if note := await onboarding_note(repo.checkouts, repo.repo_folder):
+        for note in filter(None, (*notes, await onboarding_note(repo.checkouts, repo.repo_folder))):
             base = evolve(base, notes=(*base.notes, repo.safe_to_show(repo.about(note))))
     return Prepared(base)
 
 
 async def _prove_healthy(job: Job) -> None:
-    await job.checkouts.prepare()
     if job.task.kind is Kind.INVESTIGATION:
         return
     if hooks := await job.hooks():

@@ -41,7 +41,8 @@ async def pointers_in(git: Git) -> list[Pointer]:
     return await trio.to_thread.run_sync(lambda: list(filter(None, map(read, paths)))) if paths else []
 
 
-async def fill_large_files(git: Git, pointers: list[Pointer], lender: Lender, store: Path) -> None:
+async def fill_large_files(git: Git, pointers: list[Pointer], lender: Lender, store: Path) -> list[str]:
+    """Returns the paths that stay pointers, because they are not here and the settings say not to fetch them."""
     stores = [lender.git_folder / dict(lender.config).get("lfs.storage", "lfs"), store]
 
     def fill(wanted: list[Pointer]) -> list[Pointer]:
@@ -51,7 +52,9 @@ async def fill_large_files(git: Git, pointers: list[Pointer], lender: Lender, st
                 shutil.copyfile(content, git.folder / pointer.path)
         return [pointer for pointer, content in found.items() if not content]
 
-    if missing := await trio.to_thread.run_sync(fill, pointers):
+    absent = await trio.to_thread.run_sync(fill, pointers)
+    unwanted = await _not_to_fetch(git, lender, absent) if absent else set[str]()
+    if missing := [pointer for pointer in absent if pointer.path not in unwanted]:
         advice = await _fetch(git, lender, store)
         if missing := await trio.to_thread.run_sync(fill, missing):
             more = f" and {len(missing) - 1:,} more" if missing[1:] else ""
@@ -59,6 +62,21 @@ async def fill_large_files(git: Git, pointers: list[Pointer], lender: Lender, st
     # Git would otherwise see each as changed, and commit it whole.
     paths = b"".join(os.fsencode(pointer.path) + b"\0" for pointer in pointers)
     await git.run("update-index", "--skip-worktree", "-z", "--stdin", stdin=paths)
+    return sorted(unwanted)
+
+
+async def _not_to_fetch(git: Git, lender: Lender, pointers: list[Pointer]) -> set[str]:
+    async def matched_by(key: str) -> set[str] | None:
+        declared = await git.answer("config", "--blob", "HEAD:.lfsconfig", "--get", key) or ""
+        patterns = filter(None, map(str.strip, dict(lender.config).get(key, declared).split(",")))
+        # Git LFS matches these as git does the lines of a `.gitignore`.
+        options = [f"--exclude={pattern}" for pattern in patterns]
+        return set(await git.fields("ls-files", "-z", "--cached", "--ignored", *options)) if options else None
+
+    paths = {pointer.path for pointer in pointers}
+    included, excluded = await matched_by("lfs.fetchinclude"), await matched_by("lfs.fetchexclude")
+    wanted = paths if included is None else included
+    return paths - wanted.difference(excluded or ())
 
 
 async def _fetch(git: Git, lender: Lender, store: Path) -> str:

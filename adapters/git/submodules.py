@@ -28,6 +28,12 @@ class Submodule:
             remote=self._remote(parent),
         )
 
+    def is_switched_off(self, parent: Lender) -> bool:
+        """By the user's own git config."""
+        config, key = dict(parent.config), f"submodule.{self.name}"
+        is_inactive = config.get(f"{key}.active", "true").lower() in ("false", "no", "off", "0", "")
+        return is_inactive or config.get(f"{key}.update") == "none"
+
     def _remote(self, parent: Lender) -> Remote | None:
         if chosen := dict(parent.config).get(f"submodule.{self.name}.url"):
             return remote_at(chosen, parent.config, name="its remote")

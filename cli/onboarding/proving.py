@@ -41,11 +41,11 @@ async def _install(checkouts: Checkouts) -> Trial:
     commands = as_proved((await checkouts.plan()).steps)
     progress("setting up")
     try:
-        await checkouts.prepare()
+        notes = await checkouts.prepare()
     except Trouble as trouble:
         return Trial(purpose="install", commands=commands, outcome=Outcome.FAILED, summary=str(trouble))
     summary = "installed in the sandbox" if commands else "there is nothing to install"
-    return Trial(purpose="install", commands=commands, outcome=Outcome.PASSED, summary=summary)
+    return Trial(purpose="install", commands=commands, outcome=Outcome.PASSED, summary=summary, details=(*notes,))
 
 
 async def _test(suite: Suite) -> Trial:
@@ -54,7 +54,7 @@ async def _test(suite: Suite) -> Trial:
     # What is remembered now spares the first task its baseline, but an older run would prove nothing.
     suite.forget(base)
     run = await suite.on(base)
-    if fault_in(run) or run.broken:
+    if fault_in(run) or run.timed_out:
         suite.forget(base)
         return trial_of(suite, run, Outcome.FAILED)
     return trial_of(suite, run, Outcome.NOT_RUN if run.reported and not run.results else Outcome.PASSED)

@@ -25,14 +25,14 @@ async def try_head(repo: Path, base: str | None, as_json: bool, scratch: Path) -
     trials: list[Trial] = []
     try:
         progress("setting up")
-        await checkouts.prepare()
+        notes = await checkouts.prepare()
         for suite in suites:
             progress(f"running {suite.command}")
             run = await suite.afresh(Version(subject.head))
             trials.append(trial_of(suite, run, _outcome(run)))
     except Trouble as trouble:
         raise Trouble(bench.redactor(checkouts)(str(trouble))) from None
-    show(trials, subject.notes, bench.redactor(checkouts), as_json=as_json, commit=subject.head)
+    show(trials, (*subject.notes, *notes), bench.redactor(checkouts), as_json=as_json, commit=subject.head)
     outcomes = {trial.outcome for trial in trials}
     if Outcome.FAILED in outcomes:
         return FAILED

@@ -108,3 +108,20 @@ async def test_large_files_that_the_user_lacks_are_fetched_into_our_own_store(tm
     before, checkouts = fingerprint(repo), checkouts_of(repo)
     assert await output_at(checkouts, checkouts.base, "cat data.bin") == CONTENT.decode()
     assert fingerprint(repo) == before
+
+
+@pytest.mark.parametrize("setting", [("submodule.lib.update", "none"), ("submodule.lib.active", "false")])
+async def test_a_submodule_that_the_user_switched_off_stays_empty_and_is_disclosed(pinned_locally, setting):
+    repo = clone(pinned_locally)
+    git(repo, "config", *setting)
+    assert await checkouts_of(repo).prepare() == ["Submodules that your git config switches off were left empty: lib."]
+
+
+@pytest.mark.parametrize("setting", ["fetchexclude = other, data.*", "fetchinclude = media/**"])
+async def test_a_large_file_that_is_not_to_be_fetched_stays_a_pointer_and_is_disclosed(tmp_path, setting):
+    repo = make_repo(tmp_path / "repo", WITH_LFS | {".lfsconfig": f"[lfs]\n{setting}\n"})
+    (note,) = await checkouts_of(repo).prepare()
+    assert note.endswith("left as pointers: data.bin.")
+    git(repo, "config", f"lfs.{setting.split()[0]}", "")
+    with pytest.raises(Trouble, match=r"data\.bin"):
+        await checkouts_of(repo).prepare()
