@@ -113,7 +113,12 @@ class Installer:
 
     async def _changes_a_manifest(self, commit: str) -> bool:
         files = await self.history.changed_files(self.base, commit) if commit != self.base else ()
-        return any(path and is_manifest(path, self.config) for file in files for path in (file.before, file.after))
+        paths = [path for file in files for path in (file.before, file.after) if path]
+        if any(is_manifest(path, self.config) for path in paths):
+            return True
+        # A requirements file can have any name, so only the plans can tell.
+        may_list = any(path.endswith((".txt", ".in", ".pip")) for path in paths)
+        return may_list and (await self.plan(commit)).key != (await self.plan(self.base)).key
 
     async def _behind_learnt_hosts(self, shell: Shell) -> Shell:
         return evolve(shell, network=Network((await self.for_base()).hosts))

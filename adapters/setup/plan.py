@@ -17,7 +17,7 @@ from ..runners.commands import Command, test_commands
 from ..runners.project import Project
 from ..sandbox.shell import TREE, Sandbox
 from .node import has_workspaces, install_node
-from .python import ADD_PYTEST, around_own_command, install_python
+from .python import ADD_PYTEST, around_own_command, install_python, requirement_sources
 
 _MANIFEST = re.compile(
     r"""(^|/)(
@@ -50,8 +50,15 @@ async def make_plan(history: History, commit: str, *, base: str, config: RepoCon
 
     def derive() -> Plan:
         tests = test_commands(history, base, config)
-        steps = tuple(dict.fromkeys(_steps(Project(history, commit, ".", paths), config, tests, sandbox)))
-        manifests = [(path, history.read(commit, path)) for path in paths if steps and is_manifest(path, config)]
+        top = Project(history, commit, ".", paths)
+        steps = tuple(dict.fromkeys(_steps(top, config, tests, sandbox)))
+        read = {
+            posixpath.normpath(f"{folder}/{file}")
+            for folder in {step.cwd for step in steps}
+            for file in requirement_sources(_project_in(top, folder))
+        }
+        deciding = (path for path in paths if steps and (path in read or is_manifest(path, config)))
+        manifests = [(path, history.read(commit, path)) for path in deciding]
         key = digest(steps, tests, manifests, submodules, toolchain_identity(sandbox))
         return Plan(commit=commit, paths=frozenset(paths), steps=steps, tests=tests, key=key)
 
@@ -91,9 +98,13 @@ def _steps(top: Project, config: RepoConfig, tests: Sequence[Command], sandbox: 
         yield Command(ADD_PYTEST)
 
 
-def _derived(top: Project, folder: str, *, lacks_pytest: bool) -> Iterator[Command]:
+def _project_in(top: Project, folder: str) -> Project:
     below = tuple(posixpath.relpath(path, folder) for path in top.paths if path.startswith(f"{folder}/"))
-    project = top if folder == "." else Project(top.history, top.commit, folder, below)
+    return top if folder == "." else Project(top.history, top.commit, folder, below)
+
+
+def _derived(top: Project, folder: str, *, lacks_pytest: bool) -> Iterator[Command]:
+    project = _project_in(top, folder)
     commands = install_python(project, lacks_pytest=lacks_pytest)
     if project is top or not has_workspaces(top):
         commands += install_node(project)

@@ -8,6 +8,8 @@ from typing import Any
 
 from ..runners.project import Project
 from .declared import dig, read_toml
+from .requirements import has_hashes, pipfile_dependencies, tox_dependencies, tox_files, with_includes
+from .source_folders import renames_a_package
 
 _FOR_TESTS = ("test", "tests", "testing")
 _FOR_DEVELOPERS = ("dev", "develop", "development")
@@ -47,7 +49,9 @@ def install_python(project: Project, *, lacks_pytest: bool) -> list[str]:
     required += [
         each for name in extras for each in _texts(dig(pyproject, list, "project", "optional-dependencies", name))
     ]
-    grouped = [each for name in groups for each in _group(pyproject, name)] or list(_tox_dependencies(project))
+    grouped = [each for name in groups for each in _group(pyproject, name)] + _older_groups(pyproject)
+    grouped = grouped or tox_dependencies(project)
+    grouped += pipfile_dependencies(project)
     listed = [line.partition("#")[0].strip() for file in files for line in project.text(file).splitlines()]
     wanted = [each for each in (*required, *grouped, *listed) if each and not _PYTEST.fullmatch(each)]
     is_python = project.matching(r"\.py$")
@@ -63,11 +67,22 @@ def install_python(project: Project, *, lacks_pytest: bool) -> list[str]:
         return [_fetch("poetry"), make_venv, shlex.join(["poetry", "install", "--no-interaction", *options])]
     # Without a build system it is an application, whose folders a build would often refuse to guess.
     is_package = (
-        "build-system" in pyproject or "setup.py" in project.paths or dig(pyproject, dict, "project", "scripts")
+        "build-system" in pyproject
+        or "setup.py" in project.paths
+        or dig(pyproject, dict, "project", "scripts")
+        or renames_a_package(project.text)
     )
     itself = ["-e", f".[{','.join(extras)}]" if extras else "."] if is_package else required
-    arguments = [*itself, *grouped, *(word for file in files for word in ("-r", file))]
-    return [make_venv, *([shlex.join(["python", "-m", "pip", "install", *arguments])] if arguments else [])]
+    # Once one requirement has a hash, pip refuses any in the same call that has none.
+    hashed = [file for file in files if has_hashes(project, file)]
+    rest = [*itself, *grouped, *(word for file in files if file not in hashed for word in ("-r", file))]
+    calls = [*(["-r", file] for file in hashed), rest]
+    return [make_venv, *(shlex.join(["python", "-m", "pip", "install", *call]) for call in calls if call)]
+
+
+def requirement_sources(project: Project) -> list[str]:
+    """Every requirements file that the install reads, whatever it is called."""
+    return with_includes(project, _requirement_files(project))
 
 
 def _has_more_to_install(project: Project, pyproject: dict[str, Any]) -> bool:
@@ -85,6 +100,7 @@ def _has_more_to_install(project: Project, pyproject: dict[str, Any]) -> bool:
         or any("dependencies" in name for name in _texts(dig(pyproject, list, "project", "dynamic")))
         or dig(pyproject, dict, "tool").keys() & {"maturin", "scikit-build", "setuptools_scm"}
         or dig(pyproject, dict, "tool", "uv").keys() & {"workspace", "dev-dependencies"}
+        or renames_a_package(project.text)
         or _SETUP_DECLARES.search(project.text("setup.py") + project.text("setup.cfg"))
     )
 
@@ -108,7 +124,8 @@ def _requirement_files(project: Project) -> list[str]:
     found = [match for path in project.paths if (match := _REQUIREMENTS.fullmatch(path))]
     purposes = {match[0]: match["before"] or match["after"] or "" for match in found}
     chosen = ("", "base", "common", *_for_testing(purposes.values()))
-    return [path for path, purpose in purposes.items() if purpose in chosen]
+    named = [path for path, purpose in purposes.items() if purpose in chosen]
+    return list(dict.fromkeys((*named, *tox_files(project))))
 
 
 def _setup_extras(project: Project) -> list[str]:
@@ -117,12 +134,12 @@ def _setup_extras(project: Project) -> list[str]:
     return list(dict.fromkeys(re.findall(r"(\w+)['\"]?\s*[:=]", declared)))
 
 
-def _tox_dependencies(project: Project) -> Iterator[str]:
-    """The packages that every environment of tox gets. Files and those for one factor are left out."""
-    section = re.search(r"^\[testenv\]\s*$(.*?)(?=^\[|\Z)", project.text("tox.ini"), re.MULTILINE | re.DOTALL)
-    listed = section and re.search(r"^deps *=(.*(?:\n[ \t].*)*)", section[1], re.MULTILINE)
-    lines = (line.partition("#")[0].strip() for line in listed[1].splitlines()) if listed else ()
-    return (line for line in lines if re.fullmatch(r"\w[^:{}/]*", line))
+def _older_groups(pyproject: dict[str, Any]) -> list[str]:
+    """The tables that uv and PDM had before there were dependency groups."""
+    pdm = dig(pyproject, dict, "tool", "pdm", "dev-dependencies")
+    listed = [*dig(pyproject, list, "tool", "uv", "dev-dependencies")]
+    listed += [each for name in _for_testing(pdm) for each in dig(pdm, list, name)]
+    return [each for each in _texts(listed) if not each.startswith("-")]
 
 
 def _group(pyproject: dict[str, Any], name: str, within: tuple[str, ...] = ()) -> Iterator[str]:

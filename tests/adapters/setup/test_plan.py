@@ -48,6 +48,13 @@ async def test_there_is_nothing_to_install(tmp_path, files):
             dict.fromkeys(("requirements.txt", "requirements/test.txt", "requirements-docs.txt"), "a"),
             f"{PIP} -r requirements.txt -r requirements/test.txt",
         ),
+        ({"pyproject.toml": '[tool.uv]\ndev-dependencies = ["six"]'}, f"{PIP} six"),
+        ({"pyproject.toml": '[tool.pdm.dev-dependencies]\ntest = ["six"]'}, f"{PIP} six"),
+        ({"pyproject.toml": '[tool.setuptools.package-dir]\nmine = "lib"'}, f"{PIP} -e ."),
+        ({"tox.ini": "[testenv]\ndeps = -r ci/deps.txt", "ci/deps.txt": "a"}, f"{PIP} -r ci/deps.txt"),
+        ({"tox.ini": "[testenv]\ndeps =\n  -r{toxinidir}/d.txt\n  b", "d.txt": "a"}, f"{PIP} b -r d.txt"),
+        ({"Pipfile": '[packages]\na = "*"\n[dev-packages]\nb = {version = ">1", extras = ["c"]}'}, f"{PIP} 'b[c]>1' a"),
+        ({"Pipfile": '[packages]\na = "*"', "Pipfile.lock": '{"default": {"a": {"version": "==1"}}}'}, f"{PIP} a==1"),
         ({"pyproject.toml": PACKAGE, "uv.lock": ""}, "uv sync --inexact"),
         ({"pyproject.toml": '[tool.poetry.group.test.dependencies]\na = "1"', "poetry.lock": ""}, "--with=test"),
         ({"package.json": NPM}, "npm install"),
@@ -90,3 +97,15 @@ async def test_the_key_follows_the_manifests_and_the_install_script(tmp_path, ch
     checkouts = checkouts_of(repo)
     head = commit(repo, {changed: "changed"})
     assert ((await plan_for(checkouts)).key == (await plan_for(checkouts, head)).key) == is_same
+
+
+async def test_requirements_with_hashes_get_a_call_of_their_own(tmp_path):
+    files = {"setup.py": "", "requirements.txt": "-r pins.txt", "pins.txt": "six==1 --hash=sha256:aa"}
+    steps = (await plan_for(checkouts_of(make_repo(tmp_path / "repo", files)))).steps
+    assert [step.command for step in steps[1:3]] == [f"{PIP} -r requirements.txt", f"{PIP} -e ."]
+
+
+async def test_the_key_follows_a_requirements_file_of_any_name(tmp_path):
+    repo = make_repo(tmp_path / "repo", {"tox.ini": "[testenv]\ndeps = -r ci/deps.txt", "ci/deps.txt": "a"})
+    checkouts = checkouts_of(repo)
+    assert (await plan_for(checkouts)).key != (await plan_for(checkouts, commit(repo, {"ci/deps.txt": "b"}))).key
