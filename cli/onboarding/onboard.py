@@ -62,7 +62,7 @@ class Request:
         return PASSED if healthy else FAILED
 
     def _earlier(self, bench: Bench) -> Onboarding:
-        """So that `--confirm` keeps what the run before it showed."""
+        """So that `--confirm` keeps what a model proposed, without paying to ask it again."""
         names = (PROPOSED, CONFIRMED) if self.confirm else (CONFIRMED,)
         return next(filter(None, (read_onboarding(bench.repo_folder / name) for name in names)), Onboarding())
 
@@ -70,10 +70,15 @@ class Request:
         lints = any(trial.purpose == "lint" and trial.outcome is Outcome.PASSED for trial in trials)
         proved = tuple(command for trial in trials if trial.purpose != "lint" for command in trial.commands)
         kept = evolve(chosen, lint_cmd=chosen.lint_cmd if lints else None, proved=proved)
-        write_onboarding(bench.repo_folder / PROPOSED, kept)
-        if not self.confirm:
-            return "Tasks can work here. Run this again with --confirm to keep these commands."
-        return f"Confirmed, and kept in {(bench.repo_folder / PROPOSED).replace(bench.repo_folder / CONFIRMED)}."
+        proposed, confirmed = bench.repo_folder / PROPOSED, bench.repo_folder / CONFIRMED
+        proposed.unlink(missing_ok=True)
+        if self.confirm:
+            write_onboarding(confirmed, kept)
+            return f"Confirmed, and kept in {confirmed}."
+        if self.ask_model:
+            write_onboarding(proposed, kept)
+            return "Tasks can work here. Run `nh onboard --confirm` to keep these commands."
+        return "Tasks can work here. Add --confirm to the same command to keep these commands."
 
 
 def _overruled(chosen: Onboarding, own: RepoConfig) -> list[str]:

@@ -4,7 +4,7 @@ from support.messages_server import EDIT, FINISH, WRITE_TEST, Hold, call
 from support.repos import commit, git, write
 from support.world import fingerprint
 
-SECRET = "made-up-4f9a-value"
+SECRET = "made-up-4f9aQ7x2-value"
 NEEDS_ENV = {
     ".gitignore": "local.env\n",
     "tests/test_env.py": "SETTINGS = open('local.env').read()\n\n\ndef test_mode():\n    assert 'MODE=x' in SETTINGS\n",
@@ -55,3 +55,23 @@ def test_what_a_model_proposes_counts_only_once_proved_and_confirmed_and_the_rep
 
     commit(world.repo, {".no_human.yml": "test_cmd: echo theirs; exit 1"})
     assert "theirs" in world.nh("test", code=1).stdout
+
+
+def test_a_command_that_was_only_tried_is_not_kept_by_a_later_confirm(world):
+    world.json("onboard", "--test", "true")
+    assert "pytest" in world.json("onboard", "--confirm")["trials"][1]["commands"][0]
+
+
+def test_a_script_that_dies_at_once_stops_the_task_unpaid_and_a_retry_goes_on(world):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 9\n"
+    large = {".lfsconfig": "[lfs]\nfetchexclude = data/**\n", ".gitattributes": "*.bin filter=lfs\n"}
+    script = {".no_human.yml": "test_cmd: python runtests.py", "runtests.py": "exit('no absent_package')"}
+    commit(world.repo, {**script, **large, "data/a.bin": pointer})
+    assert not world.json("onboard", code=1)["healthy"]
+    task = world.add(code=3)
+    assert "absent_package" in str(task["blocker"])
+    assert world.model.requests == []
+
+    task = world.json("task", "retry", task["id"])
+    assert task["status"] == "awaiting_approval"
+    assert "left as pointers: data/a.bin" in task["pr_body"]
