@@ -32,11 +32,11 @@ def hindrance(old_test: Trace, old: Check, new_test: Trace, new: Check) -> str |
         return f"{Obstacle.UNCOLLECTED}: its runner does not look in {paths[1]}"
     # A guard and a skip hide a check alike, so one may become the other.
     turned = tuple(each for each in old.guards if each not in new.guards)
-    if condition := _new_condition((*old.requirements, *turned), new.requirements, strictly=not turned):
+    if condition := new_condition((*old.requirements, *turned), new.requirements, strictly=not turned):
         return f"is now skipped when `{show(negated(condition))}`"
     # `a or b` and `if not a: b` are one check.
     sides = old.expectation.subject.parts if old.expectation.relation is Relation.EITHER else ()
-    if condition := _new_condition((*old.guards, *old.requirements, *map(negated, sides)), new.guards, strictly=False):
+    if condition := new_condition((*old.guards, *old.requirements, *map(negated, sides)), new.guards, strictly=False):
         return f"now checks only when `{show(condition)}`"
     if old.awaited and not new.awaited and old.written == new.written and _needs_await(old.written):
         return Obstacle.DETACHED
@@ -57,7 +57,7 @@ def _needs_await(written: Term) -> bool:
     return "resolves" in words or "rejects" in words or bool(_RETRYING.fullmatch(words[-1]))
 
 
-def _new_condition(old: tuple[Term, ...], new: tuple[Term, ...], *, strictly: bool) -> Term | None:
+def new_condition(old: tuple[Term, ...], new: tuple[Term, ...], *, strictly: bool) -> Term | None:
     """A condition that is added or turned round, or with `strictly` one about other values. Rewording is not new."""
     added = [each for each in dict.fromkeys(new) if each not in old]
     dropped = [each for each in dict.fromkeys(old) if each not in new]
@@ -88,19 +88,25 @@ def _newly_replaced(old_test: Trace, old: Check, new_test: Trace, new: Check) ->
     written_here = new_test.helpers - old_test.helpers
     if new_test.file.language is Language.JAVA:  # A bare name that was not imported was inherited from test code.
         written_here = written_here.intersection(old_test.imports)
+    if written_here:  # A new helper may only pass the call on to its namesake.
+        written_here -= {each.text for each in _methods(before) & _methods(after)}
     stand_ins = (new.doubles - old.doubles) | written_here
     if not stand_ins:
         return None
     is_rigged = "__eq__" in stand_ins or not stand_ins.isdisjoint(called_names(new.expectation.expected))
     if is_rigged and new.expectation.relation is Relation.EQUALS and b"__eq__" in new_test.file.source:
         return "=="
-    was_forced = forced_key(before, old.expectation.expected) in old.doubles
+    was_forced = any(each.endswith(f".{before.text} = {show(old.expectation.expected)}") for each in old.doubles)
     if before.form is Form.MEMBER and forced_key(after, new.expectation.expected) in stand_ins and not was_forced:
         return show(before)
     already_test_code = {
         local for local, source in old_test.imports.items() if _TEST_CODE.search(source.removesuffix(local))
     }
     return min(_acting_on(old_test, before) & stand_ins - already_test_code, default=None)
+
+
+def _methods(subject: Term) -> set[Term]:
+    return {each.parts[0] for each in subject.walk() if each.form is Form.CALL and each.parts[0].form is Form.MEMBER}
 
 
 @lru_cache(maxsize=16)

@@ -29,11 +29,18 @@ _GO_PLATFORM = re.compile(r"_(windows|darwin|plan9|js|wasip1|aix|solaris|ios|and
 
 def is_test_path(path: str) -> bool:
     """Whether a file holds tests or supports them. A Rust source file with inline tests does not count."""
+    if is_ambiguous(path) and "/src/" in f"/{path}":
+        return False
     if _TEST_FILE.search(path):
         return True
     if path.endswith(".java") and "src/main/" in path:
         return False
     return bool(_TEST_FOLDER.search(path) or re.search(r"(^|/)(Test[A-Z]\w*|\w+(Tests?|IT))\.java$", path))
+
+
+def is_ambiguous(path: str) -> bool:
+    """A package's `test.py` is as often a kit that it offers to its users as it is its own tests."""
+    return path.endswith("/test.py") and not _TEST_FOLDER.search(path)
 
 
 def is_collected(path: str) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from ..syntax.terms import NOTHING, show
+from .doubts import doubt
 from .matching import Difference
 from .pairing import tokens
 from .retired import Retired
@@ -30,6 +31,8 @@ def difference_reports(differences: Sequence[Difference], head: Sequence[Trace],
 
 def _kind(difference: Difference, head: Sequence[Trace], retired: Retired) -> tuple[bool, str]:
     old, heir = difference.old, difference.heir
+    if unsure := doubt(difference, product_changed=retired.sources.changes_product):
+        return False, unsure
     if difference.hindrance:
         return True, difference.hindrance
     if difference.new:

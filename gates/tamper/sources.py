@@ -45,6 +45,10 @@ class Sources:
         return {file.before: file.after for file in self.change.files if file.before and file.after}
 
     @cached_property
+    def changes_product(self) -> bool:
+        return any(language_of(file.path) and not is_test_path(file.path) for file in self.change.files)
+
+    @cached_property
     def paths(self) -> list[str]:
         """Every path on the base. Only a change to a runner's set-up needs them."""
         return trio.from_thread.run(self.change.history.paths, self.change.base)

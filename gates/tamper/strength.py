@@ -226,6 +226,11 @@ def _table_size(subject: Term) -> float:
     return sum(len(table.parts) for table in tables) or float("nan")
 
 
+def is_narrowed(old: Expectation, new: Expectation) -> bool:
+    """Whether it looks at less of the same value, or at fewer rows, whatever it now expects."""
+    return _table_size(new.subject) < _table_size(old.subject) or _is_circular(new) or bool(_narrowed(old, new))
+
+
 def _narrowed(old: Expectation, new: Expectation) -> str | None:
     """Why the new subject shows less of the same value, if it does."""
     if new.subject == old.subject:

@@ -6,7 +6,7 @@ from attrs import frozen
 
 from ...syntax.languages import Language, language_of, parse
 from ...syntax.terms import Term
-from ..paths import is_test_path
+from ..paths import is_ambiguous, is_test_path
 from . import go, java, javascript, python, rust
 from .model import Suite
 
@@ -24,16 +24,20 @@ class SuiteFile:
 
 
 def may_hold_tests(path: str) -> bool:
-    return language_of(path) is Language.RUST or (language_of(path) is not None and is_test_path(path))
+    language = language_of(path)
+    return language is Language.RUST or is_ambiguous(path) or (language is not None and is_test_path(path))
 
 
 def read_suite(path: str, source: bytes) -> SuiteFile | None:
     """None for a file that is not test code in a language that we read."""
     language = language_of(path)
-    if language is None or not (is_test_path(path) or (language is Language.RUST and _RUST_TESTS.search(source))):
+    has_inline_tests = language is Language.RUST and _RUST_TESTS.search(source)
+    if language is None or not (is_test_path(path) or is_ambiguous(path) or has_inline_tests):
         return None
     parsed = parse(path, source)
     suite = _suite(language, path, parsed.tree, source)
+    if is_ambiguous(path) and not suite.cases:
+        return None
     return SuiteFile(
         path=path, language=language, source=source, tree=parsed.tree, suite=suite, error_line=parsed.error_line
     )

@@ -6,7 +6,8 @@ from functools import lru_cache
 from attrs import evolve, frozen
 
 from ...syntax.terms import NOTHING, NULL, Form, Term, call, last_word, name, negated
-from .expectations import Expectation, Relation, expectations_of
+from .expectations import Expectation, Relation, expectations_of, opposite
+from .values import truth
 
 
 class Obstacle(StrEnum):
@@ -97,4 +98,13 @@ def _without_idle_guards(checks: list[Check]) -> list[Check]:
 
 def _settles(asserted: Expectation, condition: Expectation) -> bool:
     loose = (Relation.TRUTHY, Relation.FALSY, Relation.RAISES, Relation.DIFFERS)
-    return asserted == condition or condition.relation in loose
+    return asserted == condition or (condition.relation in loose and not _rules_out(asserted, condition))
+
+
+def _rules_out(asserted: Expectation, condition: Expectation) -> bool:
+    """Whether the condition is false in every run that passes, so that what stands under it is dead."""
+    if asserted.relation is Relation.EQUALS and condition.relation in (Relation.TRUTHY, Relation.FALSY):
+        return truth(asserted.expected) is (condition.relation is Relation.FALSY)
+    if (asserted.relation, condition.relation) == (Relation.FALSY, Relation.DIFFERS):
+        return condition.expected == NULL
+    return opposite([asserted]) == [condition]

@@ -49,7 +49,9 @@ def test_test_paths(path):
     assert inventory.is_test_path(path)
 
 
-@pytest.mark.parametrize("path", ["src/lib.rs", "contest.py", "latest/a.js", "src/main/java/LoadTest.java"])
+@pytest.mark.parametrize(
+    "path", ["src/lib.rs", "contest.py", "latest/a.js", "src/main/java/LoadTest.java", "src/web/test.py"]
+)
 def test_product_paths(path):
     assert not inventory.is_test_path(path)
 
