@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import trio
 
 from nh.adapters.config.repo import RepoConfig, ScopedTests
 from nh.adapters.git.history import History
@@ -22,7 +23,9 @@ def found(tmp_path, files, config=None, changed=()):
     repo = make_repo(tmp_path / "repo", files)
     base = git(repo, "rev-parse", "HEAD")
     commit(repo, {"go.mod": "module later\n", **package(test="true")})
-    return commands.test_commands(History(Git(repo)), base, config or RepoConfig(), changed)
+    return trio.run(
+        trio.to_thread.run_sync, commands.test_commands, History(Git(repo)), base, config or RepoConfig(), changed
+    )
 
 
 @pytest.mark.parametrize(
@@ -35,6 +38,7 @@ def found(tmp_path, files, config=None, changed=()):
         ({"test_a.py": UNITTEST}, ["python3 -m unittest discover"]),
         ({"tests/test_a.py": UNITTEST, "tests/__init__.py": ""}, ["python3 -m unittest discover"]),
         ({"my tests/test_a.py": UNITTEST}, ["python3 -m unittest discover -s 'my tests'"]),
+        ({"a/b/__init__.py": "", "a/b/c_test.py": UNITTEST}, ["python3 -m unittest discover -s a -p '*_test.py'"]),
         ({"manage.py": "", "shop/tests.py": "from django.test import TestCase\n"}, ["python3 manage.py test"]),
         (package(test="jest"), ["npm test"]),
         (package(test="jest") | {"pnpm-lock.yaml": ""}, ["pnpm test"]),
@@ -58,6 +62,15 @@ def test_the_command_comes_from_what_the_base_declares(tmp_path, files, expected
 def test_projects_in_folders_are_found_when_the_top_declares_nothing(tmp_path):
     files = {"api/pyproject.toml": "", "api/test_a.py": "def test_a(): pass\n", "cli/go.mod": "", "docs/go.mod": ""}
     assert [(each.command, each.cwd) for each in found(tmp_path, files)] == [(PYTEST, "api"), ("go test ./...", "cli")]
+
+
+@pytest.mark.parametrize(
+    ("changed", "expected"),
+    [("a.py", []), ("lib/a.py", []), ("x/svc/a.go", ["x/svc"]), ("x/svc/v2/a.go", ["x/svc", "x/svc/v2"])],
+)
+def test_a_nested_project_that_the_top_does_not_reach_runs_when_it_changes(tmp_path, changed, expected):
+    files = dict.fromkeys(["pytest.ini", "lib/setup.py", "lib/pytest.ini", "x/svc/go.mod", "x/svc/v2/go.mod"], "")
+    assert [each.cwd for each in found(tmp_path, files, changed=[changed])] == [".", *expected]
 
 
 @pytest.mark.parametrize(
