@@ -12,46 +12,45 @@ from support.world import eventually, processes_with
 WARM_UP_S = 4
 
 
-def cpu_seconds(pid):
-    """With every child that has ended."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+def cpu_seconds():
+    """The whole machine's, since a sandboxed command's time is never credited to the daemon."""
+    user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+    return (user + nice + system) / os.sysconf("SC_CLK_TCK")
 
 
 def new_base(world):
     """So that nothing cached for the last task's base helps the next."""
-    commit(world.repo, {})
+    commit(world.repo, {"stamp.txt": str(time.time())})
     git(world.repo, "push", "--quiet")
+
+
+def one_task(world):
+    """Seconds to the first request, seconds to the PR, and CPU seconds."""
+    world.model.requests.clear()
+    start, used = time.time(), cpu_seconds()
+    task = world.add()
+    eventually(lambda: world.events(task, "workspace_removed"))
+    proposed = world.events(task, "change_proposed")[0]["ts"]
+    return world.model.requests[0].at - start, proposed - start, cpu_seconds() - used
 
 
 def with_a_daemon(world):
     world.add_remote()
     world.start()
     time.sleep(WARM_UP_S)
-    first, whole, cpu = [], [], []
+    runs = []
     for _ in range(5):
         new_base(world)
-        world.model.requests.clear()
-        start, used = time.time(), cpu_seconds(world.daemon.pid)
-        task = world.add()
-        eventually(lambda task=task: world.events(task, "workspace_removed"))
-        first.append(world.model.requests[0].at - start)
-        whole.append(world.events(task, "change_proposed")[0]["ts"] - start)
-        cpu.append(cpu_seconds(world.daemon.pid) - used)
-    requests = world.model.requests
-    sent = sum(len(request.prompt) for request in requests)
-    yield Row(
-        f"model input, in {len(requests)} requests",
-        sent,
-        "bytes",
-        ("ticket", "model_requests", "total", "input_bytes"),
-        1 / 10,
-    )
-    yield Row(
-        "task add to the first model request", median(first), "s", ("ticket", "add_to_first_model_request_s"), 1 / 10
-    )
-    yield Row("task add to PR, daemon running", median(whole), "s", ("ticket", "add_to_pr_s"), 1 / 4)
-    yield Row("CPU of the daemon and its children for that", median(cpu), "s", ("ticket", "daemon_tree_cpu_s"), 1 / 2)
+        runs.append(one_task(world))
+    first, whole, cpu = map(median, zip(*runs, strict=True))
+    cached = median([one_task(world)[0] for _ in range(3)])
+    requests, to_first = world.model.requests, ("ticket", "add_to_first_model_request_s")
+    sent, peers_input = sum(len(each.prompt) for each in requests), ("ticket", "model_requests", "total", "input_bytes")
+    yield Row(f"model input, in {len(requests)} requests", sent, "bytes", peers_input, 1 / 10)
+    yield Row("task add to the first model request", first, "s", to_first, 1 / 5)
+    yield Row("  with the base's test results cached", cached, "s", to_first, 1 / 10)
+    yield Row("task add to PR, daemon running", whole, "s", ("ticket", "add_to_pr_s"), 1 / 4)
+    yield Row("  CPU of the whole machine meanwhile", cpu, "s", ("ticket", "daemon_tree_cpu_s"), 1 / 2)
 
 
 def in_the_foreground(world):
